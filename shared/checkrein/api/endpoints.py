@@ -1,0 +1,88 @@
+"""Every route under /v1: who serves it, who may call it, and what goes in and out."""
+
+from dataclasses import dataclass
+
+from checkrein.api import requests
+from checkrein.resources import Approval, AuditRecord, DeadLetter, Effect, Page, Run, UnknownCall
+
+
+@dataclass(frozen=True, eq=False)
+class Endpoint:
+    """A caller needs one of `roles`, and then acts within their own tenant."""
+
+    service: str
+    method: str
+    path: str
+    summary: str
+    roles: tuple[str, ...]
+    response: object
+    status: int = 200
+    query: type[requests.Request] = requests.Request
+    body: type[requests.Request] | None = None
+
+
+# A requester sees and steers only their own runs.
+_READERS = ("requester", "operator", "auditor")
+_STAFF = ("operator", "auditor")
+
+START_RUN = Endpoint(
+    "planner", "POST", "/v1/runs", "Start a run", ("requester",), Run, 202, requests.RunWait, requests.NewRun
+)
+LIST_RUNS = Endpoint(
+    "planner", "GET", "/v1/runs", "List runs, newest first", _READERS, Page[Run], query=requests.RunFilter
+)
+GET_RUN = Endpoint("planner", "GET", "/v1/runs/{id}", "Read a run", _READERS, Run, query=requests.RunWait)
+CANCEL_RUN = Endpoint("planner", "POST", "/v1/runs/{id}/cancel", "Cancel a run", ("requester", "operator"), Run, 202)
+ROLL_BACK_RUN = Endpoint("planner", "POST", "/v1/runs/{id}/rollback", "Undo a run's effects", ("operator",), Run, 202)
+RESUME_RUN = Endpoint(
+    "planner", "POST", "/v1/runs/{id}/resume", "Let a run go on", ("operator",), Run, 202, body=requests.Resumption
+)
+GET_TIMELINE = Endpoint(
+    "audit", "GET", "/v1/runs/{id}/timeline", "Read a run's record", _READERS, Page[AuditRecord], query=requests.Paging
+)
+LIST_APPROVALS = Endpoint(
+    "approval",
+    "GET",
+    "/v1/approvals",
+    "List approvals, oldest first",
+    ("approver", *_READERS),
+    Page[Approval],
+    query=requests.ApprovalFilter,
+)
+GET_APPROVAL = Endpoint("approval", "GET", "/v1/approvals/{id}", "Read an approval", ("approver", *_READERS), Approval)
+DECIDE = Endpoint(
+    "approval",
+    "POST",
+    "/v1/approvals/{id}/decision",
+    "Approve or reject",
+    ("approver",),
+    Approval,
+    body=requests.Ballot,
+)
+LIST_CALLS = Endpoint(
+    "executor", "GET", "/v1/calls", "List unknown outcomes", _STAFF, Page[UnknownCall], query=requests.CallFilter
+)
+RESOLVE_CALL = Endpoint(
+    "executor",
+    "POST",
+    "/v1/calls/{id}/resolution",
+    "Settle an unknown outcome",
+    ("operator",),
+    Effect,
+    body=requests.Resolution,
+)
+LIST_DEAD_LETTERS = Endpoint(
+    "audit", "GET", "/v1/dead-letters", "List dead letters", _STAFF, Page[DeadLetter], query=requests.DeadLetterFilter
+)
+GET_DEAD_LETTER = Endpoint("audit", "GET", "/v1/dead-letters/{id}", "Read a dead letter", ("operator",), DeadLetter)
+REDRIVE = Endpoint(
+    "audit",
+    "POST",
+    "/v1/dead-letters/{id}/redrive",
+    "Read a dead letter's record again",
+    ("operator",),
+    DeadLetter,
+    202,
+)
+
+ENDPOINTS = [value for value in list(globals().values()) if isinstance(value, Endpoint)]

@@ -1,0 +1,81 @@
+"""What callers send: bodies and query strings. An unknown field is refused, so a misspelt one cannot be missed."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
+
+from checkrein.config.schema import Limits
+from checkrein.resources import ApprovalStatus, Decision, Reason, RunStatus
+from checkrein.values import to_json
+
+MAX_BODY_BYTES = 4 * 1024 * 1024
+MAX_INPUT_CHARACTERS = 1_000_000
+MAX_CONTEXT_CHARACTERS = 32_000
+MAX_WAIT_SECONDS = 60.0
+ID_PATTERN = r"^[\w.:-]{1,128}$"
+
+
+def _small_context(context: dict[str, Any]) -> dict[str, Any]:
+    if len(to_json(context)) > MAX_CONTEXT_CHARACTERS:
+        raise ValueError(f"it is over {MAX_CONTEXT_CHARACTERS:,} characters; pass ids and let a tool fetch the rest")
+    return context
+
+
+Id = Annotated[str, StringConstraints(pattern=ID_PATTERN)]
+Wait = Annotated[float, Field(ge=0), AfterValidator(lambda seconds: min(seconds, MAX_WAIT_SECONDS))]
+
+
+class Request(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class NewRun(Request):
+    agent: Id
+    input: Annotated[str, StringConstraints(min_length=1, max_length=MAX_INPUT_CHARACTERS)]
+    context: Annotated[dict[str, Any], AfterValidator(_small_context)] = Field(default_factory=dict)
+
+
+class Resumption(Request):
+    limits: Limits | None = None
+
+
+class Ballot(Request):
+    decision: Decision
+    digest: Id
+    comment: Annotated[str, StringConstraints(max_length=4000)] | None = None
+
+
+class Resolution(Request):
+    outcome: Literal["done", "not_done"]
+    result: Any = None
+
+
+class RunWait(Request):
+    wait: Wait = 0
+    until: Literal["final"] | None = None
+
+
+class Paging(Request):
+    limit: Annotated[int, Field(ge=1, le=1000)] = 100
+    after: Id | None = None
+
+
+class RunFilter(Paging):
+    status: RunStatus | None = None
+    reason: Reason | None = None
+    agent: Id | None = None
+    cause_id: str | None = None
+
+
+class ApprovalFilter(Paging):
+    status: ApprovalStatus | None = None
+    run_id: Id | None = None
+    wait: Wait = 0
+
+
+class CallFilter(Paging):
+    status: Literal["unknown"] = "unknown"
+
+
+class DeadLetterFilter(Paging):
+    status: Literal["dead", "redriven"] | None = None

@@ -1,0 +1,113 @@
+"""The config file as plain data that remembers its lines, so that every mistake can be given a place."""
+
+import difflib
+import io
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.constructor import RoundTripConstructor
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+
+from checkrein.errors import ConfigError
+
+MAX_FILE_BYTES = 5_000_000
+MAX_VALUES = 1_000_000
+
+Place = tuple[str | int, ...]
+
+_VARIABLE = re.compile(r"\$(\$?)\{(\w+)(?::-([^}]*))?\}")
+
+
+class _Constructor(RoundTripConstructor):
+    """Leaves dates as the text that was written, since the config and JSON Schema have no use for others."""
+
+
+_Constructor.add_constructor("tag:yaml.org,2002:timestamp", _Constructor.construct_scalar)
+
+
+class Document:
+    """Collects mistakes until `check` is called, so that one attempt shows many of them."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._lines: dict[Place, int] = {(): 1}
+        self._mistakes: list[tuple[int, str]] = []
+        try:
+            data = self._plain(self._parse(), ())
+        except RecursionError:
+            raise ConfigError(f"{path}:1: the file is nested too deeply, or an alias refers to itself.") from None
+        if not isinstance(data, dict):
+            raise ConfigError(f"{path}:1: the file has no sections, such as models. `checkrein init` writes a start.")
+        self.data: dict[str, Any] = data
+
+    def substitute(self, value: Any, variables: Mapping[str, str], place: Place = ()) -> Any:
+        """Fill in `${NAME}` and `${NAME:-default}`. `$${NAME}` stands for that very text."""
+
+        def look_up(match: re.Match[str]) -> str:
+            escaped, name, default = match.groups()
+            if escaped:
+                return match[0][1:]
+            if default is None and name not in variables:
+                self.complain(place, f"the variable {name} is not set. Export it, or put it in .env beside this file")
+            return variables.get(name) or default or ""
+
+        if isinstance(value, dict):
+            return {key: self.substitute(item, variables, (*place, key)) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.substitute(item, variables, (*place, index)) for index, item in enumerate(value)]
+        return _VARIABLE.sub(look_up, value) if isinstance(value, str) else value
+
+    def complain(self, place: Place, message: str) -> None:
+        while place not in self._lines:
+            place = place[:-1]
+        self._mistakes.append((self._lines[place], message if message.endswith((".", "?")) else message + "."))
+
+    def check(self) -> None:
+        """Raise ConfigError with every mistake found so far."""
+        if self._mistakes:
+            raise ConfigError("\n".join(f"{self.path}:{line}: {text}" for line, text in sorted(set(self._mistakes))))
+
+    def _parse(self) -> Any:
+        yaml = YAML()
+        yaml.Constructor = _Constructor
+        try:
+            with self.path.open("rb") as file:
+                content = file.read(MAX_FILE_BYTES + 1)
+            if len(content) > MAX_FILE_BYTES:
+                raise ConfigError(f"{self.path}:1: the file is over {MAX_FILE_BYTES:,} bytes. Is it the right one?")
+            return yaml.load(io.BytesIO(content))
+        except OSError as error:
+            raise ConfigError(f"{self.path}: {error.strerror}. Pass --config, or run `checkrein init`.") from None
+        except MarkedYAMLError as error:
+            # The library's text goes on to quote values, and they may be secrets.
+            cause = str(error.problem).partition(" with value")[0]
+            remedy = (
+                "Keep one of them" if "duplicate" in cause else "Indent with spaces, and quote text with : # { or *"
+            )
+            raise ConfigError(f"{self.path}:{error.problem_mark.line + 1}: {cause}. {remedy}.") from None
+        except YAMLError:
+            raise ConfigError(f"{self.path}:1: the file is not plain UTF-8 text. Save it as UTF-8.") from None
+
+    def _plain(self, node: Any, place: Place) -> Any:
+        if len(self._lines) > MAX_VALUES:
+            raise ConfigError(f"{self.path}:1: its aliases expand to over {MAX_VALUES:,} values. Use fewer.")
+        if not isinstance(node, dict | list):
+            return next((kind(node) for kind in (bool, int, float, str) if isinstance(node, kind)), node)
+        marks = getattr(node, "lc").data or {}  # noqa: B009 - The library's maps and lists have it; mypy's do not.
+        children = {}
+        for key, child in node.items() if isinstance(node, dict) else enumerate(node):
+            name = str(key) if isinstance(node, dict) else key
+            self._lines[*place, name] = marks[key][0] + 1 if key in marks else self._lines[place]
+            children[name] = self._plain(child, (*place, name))
+        return children if isinstance(node, dict) else list(children.values())
+
+
+def suggest(word: object, choices: Iterable[str]) -> str:
+    """A sentence that helps with a name that is not among `choices`."""
+    known = sorted(choices)
+    if close := difflib.get_close_matches(str(word).lower(), known, n=1):
+        return f'Did you mean "{close[0]}"?'
+    return f"Choose from: {', '.join(known[:20])}." if known else "Define it first."

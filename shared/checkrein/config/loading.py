@@ -1,0 +1,105 @@
+"""From a file to a checked Config, holding only the parts and secrets that the given services need."""
+
+import inspect
+import os
+import pkgutil
+import sys
+from collections.abc import Collection
+from pathlib import Path
+from types import UnionType
+from typing import Any, get_args, get_origin
+
+from dotenv import load_dotenv
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from checkrein.config.document import Document, Place, suggest
+from checkrein.config.references import check_references
+from checkrein.config.schema import Config, Section, Tool
+from checkrein.errors import summarize
+from checkrein.functions import Signature
+
+_SECTIONS = {
+    "planner": {"principals", "models", "tools", "agents", "triggers"},
+    "executor": {"principals", "tools", "agents"},
+    "approval": {"principals", "approval_systems"},
+    "audit": {"principals"},
+}
+
+
+def load_config(path: Path, services: Collection[str] = tuple(_SECTIONS)) -> Config:
+    """Read the file. Raises ConfigError, naming line, cause and remedy for each mistake.
+
+    A `.env` file beside it supplies variables that are not set, and Python tools are imported from its folder.
+    """
+    document = Document(path)
+    load_dotenv(path.parent / ".env", encoding="utf-8-sig", interpolate=False)
+    needed = document.substitute(_needed_by(services, document.data), os.environ)
+    document.check()
+    try:
+        config = Config.model_validate(needed)
+    except ValidationError as error:
+        for mistake in error.errors():
+            if mistake["type"] != "default_factory_not_called":
+                document.complain(mistake["loc"], _explain(mistake))
+        document.check()
+        raise
+    tools = {name: _described(document, name, tool) for name, tool in config.tools.items()}
+    document.check()
+    config = config.model_copy(update={"tools": tools})
+    check_references(document, config, services)
+    document.check()
+    return config
+
+
+def _needed_by(services: Collection[str], data: dict[str, Any]) -> dict[str, Any]:
+    unneeded = set(Config.model_fields).difference(*(_SECTIONS.get(service, ()) for service in services))
+    empty = {name for name in Config.model_fields if data.get(name) is None}
+    needed = {name: section for name, section in data.items() if name not in unneeded | empty}
+    if "executor" not in services and isinstance(needed.get("tools"), dict):
+        needed["tools"] = {
+            name: {**tool, "http": None} if isinstance(tool, dict) else tool for name, tool in needed["tools"].items()
+        }
+    return needed
+
+
+def _described(document: Document, name: str, tool: Tool) -> Tool:
+    """Give a tool the description and the schema that it does not state itself."""
+    if tool.python is None:
+        return tool.model_copy(update={"parameters": tool.parameters or {"type": "object", "properties": {}}})
+    if (folder := str(document.path.parent.resolve())) not in sys.path:
+        sys.path.append(folder)
+    try:
+        function = pkgutil.resolve_name(tool.python)
+        schema = Signature(function).schema()
+    except Exception as error:  # Importing runs the user's code.
+        remedy = "Name a typed function that is installed or lies beside this file"
+        document.complain(("tools", name, "python"), f"cannot load {tool.python} ({summarize(error)}). {remedy}")
+        return tool
+    description = tool.description or inspect.getdoc(function)
+    return tool.model_copy(update={"description": description, "parameters": tool.parameters or schema})
+
+
+def _explain(mistake: ErrorDetails) -> str:
+    place = tuple(part for part in mistake["loc"] if part != "[key]")
+    parent = ".".join(map(str, place[:-1])) or "the file"
+    if mistake["type"] == "extra_forbidden":
+        return f'{parent} has the unknown key "{place[-1]}". {suggest(place[-1], _keys_at(place[:-1]))}'
+    if mistake["type"] == "missing":
+        return f'{parent} has no "{place[-1]}". Add it'
+    cause = "it needs keys and values under it" if mistake["type"] == "model_type" else mistake["msg"]
+    return f"{'.'.join(map(str, place))}: {cause.removeprefix('Value error, ').replace('Input should', 'it should')}"
+
+
+def _keys_at(place: Place) -> list[str]:
+    """The keys that the section at `place` may have."""
+    kind: Any = Config
+    for part in place:
+        kind = get_args(kind)[-1] if get_origin(kind) in (dict, list) else _fields(kind)[str(part)]
+        if get_origin(kind) is UnionType:
+            kind = get_args(kind)[0]
+    return list(_fields(kind))
+
+
+def _fields(section: type[Section]) -> dict[str, Any]:
+    return {field.alias or name: field.annotation for name, field in section.model_fields.items()}

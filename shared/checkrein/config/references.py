@@ -1,0 +1,77 @@
+"""Checks that span several parts of the config: names that must exist, and settings that must agree."""
+
+import re
+from collections.abc import Collection
+
+from checkrein.config.document import Document, Place, suggest
+from checkrein.config.schema import Config, Tool
+from checkrein.config.parameters import compile_schema
+
+PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
+
+
+def check_references(document: Document, config: Config, services: Collection[str]) -> None:
+    owners: dict[str, str] = {}
+    for name, principal in config.principals.items():
+        if (owner := owners.setdefault(principal.token.get_secret_value(), name)) != name:
+            document.complain(("principals", name), f'"{name}" has the same token as "{owner}". Give each its own')
+    for name, tool in config.tools.items():
+        _check_arguments(document, name, tool)
+        _check_companions(document, config, name, tool)
+        if "executor" in services and (tool.http is None) == (tool.python is None):
+            document.complain(("tools", name), f'tool "{name}" must say how it runs. Give it either http or python')
+    for name, agent in config.agents.items():
+        for index, listed in enumerate(agent.tools):
+            _require(
+                document, ("agents", name, "tools", index), f'agent "{name}" lists unknown tool', listed, config.tools
+            )
+        if "planner" in services:
+            _require(
+                document, ("agents", name, "model"), f'agent "{name}" uses unknown model', agent.model, config.models
+            )
+    requesters = [name for name, principal in config.principals.items() if "requester" in principal.roles]
+    for index, trigger in enumerate(config.triggers):
+        place = ("triggers", index)
+        _require(document, (*place, "agent"), "the trigger starts unknown agent", trigger.agent, config.agents)
+        _require(
+            document, (*place, "as"), "no principal with the role requester is named", trigger.principal, requesters
+        )
+
+
+def _check_arguments(document: Document, name: str, tool: Tool) -> None:
+    place, schema = ("tools", name), tool.parameters or {}
+    try:
+        compile_schema(schema)
+    except ValueError as error:
+        document.complain((*place, "parameters", *error.args[1]), f'the parameters of "{name}": {error.args[0]}')
+        return
+    # A call could not be sent, or not be told from a repeat, without these arguments.
+    required = schema.get("required", [])
+    for argument in PLACEHOLDER.findall(tool.http.url) if tool.http else ():
+        _require(document, (*place, "http", "url"), "the URL needs a required parameter named", argument, required)
+    for argument in tool.once_per.key if tool.once_per else ():
+        _require(document, (*place, "once_per"), "once_per needs a required parameter named", argument, required)
+
+
+def _check_companions(document: Document, config: Config, name: str, tool: Tool) -> None:
+    for key in ("once_per", "undo", "probe"):
+        if tool.effect == "read" and getattr(tool, key):
+            document.complain(("tools", name, key), f'"{name}" is a read, so {key} means nothing. Remove one of them')
+    for key, companion in (("undo", tool.undo), ("probe", tool.probe)):
+        if companion is None:
+            continue
+        place = ("tools", name, key)
+        _require(document, (*place, "tool"), f'the {key} of "{name}" is unknown tool', companion.tool, config.tools)
+        if (other := config.tools.get(companion.tool)) is None:
+            continue
+        if key == "probe" and (other.effect, other.level) != ("read", "none"):
+            document.complain(place, f'a probe runs unasked. Give "{companion.tool}" effect: read and no approval')
+        if key == "undo" and other.effect == "read":
+            document.complain(place, f'"{companion.tool}" is a read and can undo nothing. Name a tool that writes')
+        for missing in set((other.parameters or {}).get("required", ())) - companion.arguments.keys():
+            document.complain((*place, "arguments"), f'"{companion.tool}" requires "{missing}". Add it to arguments')
+
+
+def _require(document: Document, place: Place, complaint: str, name: str, known: Collection[str]) -> None:
+    if name not in known:
+        document.complain(place, f'{complaint} "{name}". {suggest(name, known)}')

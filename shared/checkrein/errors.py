@@ -1,0 +1,31 @@
+"""Failures. Each message is one line that gives place, cause and remedy, and holds no secret."""
+
+
+class CheckreinError(Exception):
+    """The base of every exception that Checkrein raises on purpose."""
+
+
+class ConfigError(CheckreinError):
+    """The config file or the environment is wrong. The message has one line per mistake."""
+
+
+class InvalidInputError(CheckreinError):
+    """Data from outside cannot be used as it stands."""
+
+
+class UnavailableError(CheckreinError):
+    """The database, the broker or another service cannot be reached. Trying again later may work."""
+
+
+class ToolError(CheckreinError):
+    """Raise this from a Python tool to say that it changed nothing. The model reads the message."""
+
+    def __init__(self, message: str, *, code: str = "tool_error") -> None:
+        super().__init__(message)
+        self.code = code
+
+
+def summarize(error: BaseException) -> str:
+    """Put someone else's exception on one line."""
+    first_line = str(error).strip().partition("\n")[0][:300]
+    return f"{type(error).__name__}: {first_line}" if first_line else type(error).__name__

@@ -1,0 +1,173 @@
+"""What callers see. The same objects travel over HTTP, on the public topics and through the SDK."""
+
+from datetime import UTC, datetime
+from typing import Any, Generic, Literal, TypeVar
+
+from msgspec import Struct
+
+RunStatus = Literal[
+    "queued", "running", "waiting", "needs_attention", "completed", "failed", "cancelled", "rolled_back"
+]
+Reason = Literal[
+    "approval",
+    "other_run",
+    "cancelling",
+    "rolling_back",
+    "round_limit",
+    "time_limit",
+    "token_limit",
+    "call_limit",
+    "model_unavailable",
+    "unknown_outcome",
+    "resolution_contradicted",
+    "undo_failed",
+    "undo_missing",
+    "model_refused",
+    "reply_unusable",
+    "agent_removed",
+]
+Outcome = Literal["pending", "done", "not_done", "unknown", "undone"]
+ApprovalStatus = Literal["pending", "approved", "rejected", "expired", "withdrawn"]
+Decision = Literal["approve", "reject"]
+Level = Literal["none", "review", "strict"]
+
+FINAL_STATUSES: frozenset[RunStatus] = frozenset({"completed", "failed", "cancelled", "rolled_back"})
+
+Item = TypeVar("Item")
+
+
+class Page(Struct, Generic[Item]):
+    """Part of a list. Pass `next` as `after` to get the rest."""
+
+    items: list[Item]
+    next: str | None = None
+
+
+class Usage(Struct):
+    """What a run has spent. `seconds` counts the work of models and tools, never a wait for people."""
+
+    rounds: int = 0
+    calls: int = 0
+    tokens: int = 0
+    seconds: float = 0.0
+
+
+class Cause(Struct):
+    """The event that started a run."""
+
+    source: str
+    id: str
+    subject: str | None = None
+
+
+class Effect(Struct):
+    """What became of a call that was meant to change something. `code` says why it was not done or not undone."""
+
+    call_id: str
+    tool: str
+    outcome: Outcome
+    code: str | None = None
+
+
+class Run(Struct):
+    """One task given to an agent. `reason` is for programs, `detail` for people."""
+
+    id: str
+    tenant: str
+    trace_id: str
+    agent: str
+    requester: str
+    status: RunStatus
+    reason: Reason | None
+    detail: str | None
+    output: str | None
+    usage: Usage
+    context: dict[str, Any]
+    cause: Cause | None
+    effects: list[Effect]
+    created_at: datetime
+
+
+class Vote(Struct):
+    """One person's decision. `system` names the approval system that carried it, if one did."""
+
+    approver: str
+    decision: Decision
+    comment: str | None
+    system: str | None
+    time: datetime
+
+
+class Approval(Struct):
+    """A call that waits for a person. A decision quotes `digest`, which stands for this call and these arguments."""
+
+    id: str
+    tenant: str
+    run_id: str
+    trace_id: str
+    tool: str
+    arguments: dict[str, Any]
+    digest: str
+    level: Level
+    status: ApprovalStatus
+    requester: str
+    reason: str
+    quorum: int
+    votes: list[Vote]
+    expires_at: datetime
+
+
+class UnknownCall(Struct):
+    """A call that may or may not have taken effect. It can be resolved as `not_done` once `deadline` has passed."""
+
+    id: str
+    run_id: str
+    tool: str
+    arguments: dict[str, Any]
+    idempotency_key: str
+    sent_at: datetime
+    deadline: datetime
+    error: str
+
+
+class AuditRecord(Struct):
+    """One thing that happened in a run. `number` counts from 1 within `stream`, so a missing record shows."""
+
+    id: str
+    run_id: str
+    trace_id: str
+    stream: str
+    number: int
+    type: str
+    time: datetime
+    data: dict[str, Any]
+
+
+class DeadLetter(Struct):
+    """A Kafka record that was refused. Bytes that are not UTF-8 are shown as escapes."""
+
+    id: str
+    tenant: str
+    service: str
+    topic: str
+    partition: int
+    offset: int
+    reason: str
+    time: datetime
+    status: Literal["dead", "redriven"] = "dead"
+    headers: dict[str, str] | None = None
+    value: str | None = None
+
+
+class Problem(Struct):
+    """Why a request was refused (RFC 9457). `type` ends in `code`."""
+
+    type: str
+    title: str
+    status: int
+    code: str
+    detail: str
+
+
+def moment(epoch_seconds: float) -> datetime:
+    return datetime.fromtimestamp(epoch_seconds, UTC)
