@@ -1,0 +1,185 @@
+"""Every command and option. A handler is named, not imported, so that parsing loads nothing heavy."""
+
+from argparse import Action, ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter, _SubParsersAction
+from pathlib import Path
+from typing import Any, NoReturn, TypeAlias
+
+from checkrein.errors import InvalidInputError
+from checkrein_cli.exits import Exit
+from checkrein_cli.terminal import inert, say
+
+Commands: TypeAlias = "_SubParsersAction[_Parser]"
+
+_EPILOG = """\
+Start with `checkrein init`. Each command explains itself with --help.
+
+exit codes: 0 done, 1 refused or failed, 2 wrong usage, 3 server unavailable,
+4 the run needs attention, 130 interrupted"""
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(Exit.USAGE, f"{self.prog}: {inert(message)}. See `{self.prog} --help`.\n")
+
+
+class _ShowVersion(Action):
+    def __call__(self, parser: ArgumentParser, *_: Any, **__: Any) -> NoReturn:
+        from importlib.metadata import version
+
+        say(f"checkrein {version('checkrein')}")
+        parser.exit()
+
+
+def build_parser() -> ArgumentParser:
+    parser = _Parser(
+        prog="checkrein",
+        description="Let LLM agents act: every tool call checked, approved, run at most once and recorded.",
+        epilog=_EPILOG,
+        formatter_class=RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    _add_project(commands)
+    _add_runs(commands)
+    _add_approvals(commands)
+    _add_recovery(commands)
+    return parser
+
+
+def _add_project(commands: Commands) -> None:
+    init = _command(commands, "init", "project:init", "write a starter project")
+    init.add_argument("folder", metavar="DIR", type=Path, nargs="?", default=Path(), help="default: this folder")
+    _json_option(init)
+
+    check = _command(commands, "check", "project:check", "find the mistakes in a config file")
+    _config_option(check)
+    _json_option(check)
+
+    serve = _command(commands, "serve", "project:serve", "run the services")
+    serve.add_argument("services", metavar="SERVICE", type=_service, nargs="*", help="default: all, in this process")
+    _config_option(serve)
+    serve.add_argument("--host", default="127.0.0.1", help="default: %(default)s")
+    serve.add_argument("--port", type=_port, default=8080, help="default: %(default)s")
+
+    keys = _command(commands, "keys", "project:keys", "make the keys that split services need")
+    formats = keys.add_mutually_exclusive_group()
+    formats.add_argument("--json", action="store_true", help="print both keys as JSON")
+    formats.add_argument("--env", action="store_true", help="print both keys as NAME=value lines")
+
+
+def _add_runs(commands: Commands) -> None:
+    run = _client_command(commands, "run", "runs:start", "give an agent a task and follow it")
+    run.add_argument("agent", metavar="AGENT")
+    run.add_argument("input", metavar="INPUT", help="the task, or - to read it from standard input")
+    run.add_argument("--context", metavar="JSON", type=_json_object, help="what you vouch for, such as the customer")
+    run.add_argument("--key", help="an idempotency key: the same key again gives the same run")
+    run.add_argument("--no-follow", action="store_true", help="print the run's id and return")
+
+    runs = _client_command(commands, "runs", "runs:list_runs", "list runs, newest first")
+    runs.add_argument("--status", help="such as waiting, needs_attention or completed")
+    runs.add_argument("--reason", help="such as approval or unknown_outcome")
+    runs.add_argument("--agent")
+    runs.add_argument("--cause-id", metavar="ID", help="the id of the event that started the run")
+    _paging_options(runs)
+
+    show = _client_command(commands, "show", "runs:show", "show a run, its effects and its timeline")
+    cancel = _client_command(commands, "cancel", "runs:cancel", "stop a run")
+    rollback = _client_command(commands, "rollback", "runs:rollback", "undo a run's effects, last first")
+    resume = _client_command(commands, "resume", "runs:resume", "let a run that needs attention go on")
+    for command in (show, cancel, rollback, resume):
+        command.add_argument("run", metavar="RUN")
+    for limit in ("rounds", "tokens", "calls"):
+        resume.add_argument(f"--{limit}", metavar="N", type=_count, help=f"a new limit on the run's {limit}")
+    resume.add_argument("--time", metavar="DURATION", help="a new limit on its working time, such as 30m")
+
+
+def _add_approvals(commands: Commands) -> None:
+    approvals = _client_command(commands, "approvals", "approvals:list_approvals", "list approvals, oldest first")
+    approvals.add_argument("--status", default="pending", help="pending, approved, rejected, expired, withdrawn or all")
+    approvals.add_argument("--run", help="only those of this run")
+    _paging_options(approvals)
+
+    for decision, summary in (("approve", "let a held call run"), ("reject", "refuse a held call")):
+        command = _client_command(commands, decision, "approvals:decide", summary)
+        command.set_defaults(decision=decision)
+        command.add_argument("approval", metavar="ID")
+        command.add_argument("--comment", help="why, for the record")
+        command.add_argument("--digest", help="decide only if the approval has this digest")
+
+
+def _add_recovery(commands: Commands) -> None:
+    _paging_options(_client_command(commands, "calls", "recovery:list_calls", "list calls whose outcome is unknown"))
+
+    resolve = _client_command(commands, "resolve", "recovery:resolve", "say whether such a call took effect")
+    resolve.add_argument("call", metavar="CALL")
+    resolve.add_argument("outcome", choices=["done", "not_done"])
+    resolve.add_argument("--result", metavar="JSON", type=_json, help="what the tool would have answered")
+
+    letters = _client_command(commands, "dead-letters", "recovery:dead_letters", "handle refused Kafka records")
+    letters.add_argument("action", choices=["list", "show", "redrive"], nargs="?", default="list")
+    letters.add_argument("letter", metavar="ID", nargs="?", help="the one to show or redrive")
+    letters.add_argument("--status", default="dead", help="which to list: dead, redriven or all")
+    _paging_options(letters)
+
+
+def _command(commands: Commands, name: str, handler: str, summary: str) -> ArgumentParser:
+    command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+    command.set_defaults(handler=handler, usage_error=command.error)
+    return command
+
+
+def _client_command(commands: Commands, name: str, handler: str, summary: str) -> ArgumentParser:
+    command = _command(commands, name, handler, summary)
+    server = command.add_argument_group("server")
+    server.add_argument("--url", help="default: CHECKREIN_URL, else http://127.0.0.1:8080")
+    server.add_argument("--as", dest="principal", metavar="NAME", help="use NAME_TOKEN in place of CHECKREIN_TOKEN")
+    _json_option(command)
+    return command
+
+
+def _json_option(command: ArgumentParser) -> None:
+    command.add_argument("--json", action="store_true", help="print JSON")
+
+
+def _config_option(command: ArgumentParser) -> None:
+    command.add_argument("--config", metavar="FILE", type=Path, default="checkrein.yaml", help="default: %(default)s")
+
+
+def _paging_options(command: ArgumentParser) -> None:
+    command.add_argument("--limit", metavar="N", type=_count, default=50, help="up to 1000; default: %(default)s")
+    command.add_argument("--after", metavar="NEXT", help="go on where an earlier list ended")
+
+
+def _service(text: str) -> str:
+    from checkrein.settings import SERVICES
+
+    if text not in SERVICES:
+        raise ArgumentTypeError(f'"{text}" is not one of {", ".join(SERVICES)}')
+    return text
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise ArgumentTypeError(f'"{text}" is not a whole number above 0')
+    return int(text)
+
+
+def _port(text: str) -> int:
+    if not text.isdecimal() or int(text) > 65535:
+        raise ArgumentTypeError(f'"{text}" is not a port from 0 to 65535')
+    return int(text)
+
+
+def _json(text: str) -> object:
+    from checkrein.values import parse_exact
+
+    try:
+        return parse_exact(text)
+    except InvalidInputError as error:
+        raise ArgumentTypeError(str(error)) from None
+
+
+def _json_object(text: str) -> object:
+    if not isinstance(value := _json(text), dict):
+        raise ArgumentTypeError('it must be an object, such as {"customer": "C1"}')
+    return value

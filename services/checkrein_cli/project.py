@@ -1,0 +1,40 @@
+"""Commands that work on a project's own files and need no server. Each imports only what it uses."""
+
+from argparse import Namespace
+
+from checkrein.settings import Settings
+from checkrein_cli.terminal import say, say_json, table
+
+
+def check(options: Namespace) -> None:
+    from checkrein.config.loading import load_config
+
+    config = load_config(options.config)
+    counts = {section: len(entries) for section, entries in config}
+    if options.json:
+        say_json(counts)
+        return
+    parts = [f"{count} {name[: -1 if count == 1 else None]}" for name, count in counts.items() if count]
+    say(f"{options.config} is good: {', '.join(parts).replace('_', ' ') or 'it defines nothing'}.")
+    say(*table(("", name, tool.effect, f"approval: {tool.level}") for name, tool in config.tools.items()))
+
+
+def serve(options: Namespace) -> None:
+    from checkrein_cli import serving
+
+    serving.serve(options.services, options.config, options.host, options.port)
+
+
+def keys(options: Namespace) -> None:
+    from checkrein.keys import PRIVATE, PUBLIC, ensure_keys
+
+    data_dir = Settings.from_environment().data_dir
+    pair = ensure_keys(data_dir)
+    if options.json:
+        say_json(pair)
+    elif options.env:
+        say(*(f"{variable}={key}" for variable, key in pair.items()))
+    else:
+        say(f"The keys are in {data_dir / 'keys'}. Give each service its own, as a file or a variable:")
+        say(*table([("", "approval", "permit.key", PRIVATE, "secret"), ("", "executor", "permit.pub", PUBLIC, "")]))
+        say("`checkrein keys --env` prints their values.")
