@@ -1,0 +1,78 @@
+# Every target sets up what it needs. The machine needs only python3 (3.11 or later), make and git.
+
+PYTHON ?= python3
+BIN := .venv/bin
+RUNTIME := .venv/.runtime
+DEV := .venv/.dev
+
+UV := $(or $(shell command -v uv),$(BIN)/uv)
+UV_PIP := UV_SYSTEM_CERTS=1 "$(UV)" pip
+INSTALL := $(UV_PIP) install --quiet --compile-bytecode --python $(BIN)/python
+COMPILE := $(UV_PIP) compile --quiet --universal --python-version 3.11 --custom-compile-command "make pin"
+
+ifneq ($(filter-out local,$(MODEL)),)
+$(warning MODEL=$(MODEL) is ignored. Use MODEL=local, or set LLM_BASE_URL and LLM_MODEL)
+endif
+LOCAL_MODEL := $(filter local,$(MODEL))
+
+.PHONY: help demo stack test lint format bench simulate chaos live pin
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-9s %s\n", $$1, $$2}' Makefile
+
+demo: $(if $(LOCAL_MODEL),$(DEV),$(RUNTIME)) ## Follow one refund from proposal to record (MODEL=local: on a live model)
+	@$(BIN)/python -m examples.demo $(if $(LOCAL_MODEL),--local-model)
+
+stack: $(DEV) ## Run the five services on Kafka and PostgreSQL until Ctrl-C
+	@$(BIN)/python -m deploy.local
+
+test: lint ## Lint, then run the tests
+	$(BIN)/pytest
+
+lint: $(DEV) ## Check format, style, types and the boundaries between services
+	$(BIN)/ruff format --check
+	$(BIN)/ruff check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: $(DEV) ## Sort imports and format the code
+	$(BIN)/ruff check --select I --fix
+	$(BIN)/ruff format
+
+bench: $(DEV) ## Measure throughput, latency, CPU and memory
+	$(BIN)/python -m benchmarks
+
+simulate: $(DEV) ## Simulate faults from 20,000 seeds
+	$(BIN)/python -m tests.simulation --seeds 20000
+
+chaos: $(DEV) ## Crash real processes under load
+	$(BIN)/python -m tests.chaos
+
+live: $(DEV) ## Run the tests that use a live local model
+	$(BIN)/pytest tests/live --live
+
+pin: | .venv/pyvenv.cfg ## Pin the dependencies in pyproject.toml
+	$(COMPILE) pyproject.toml --output-file requirements.txt
+	$(COMPILE) --group dev --constraint requirements.txt --output-file requirements-dev.txt
+
+.DELETE_ON_ERROR:
+
+.venv/pyvenv.cfg:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: set PYTHON.")'
+ifeq ($(UV),$(BIN)/uv)
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
+else
+	$(PYTHON) -m venv --without-pip .venv
+endif
+
+$(RUNTIME): pyproject.toml requirements.txt | .venv/pyvenv.cfg
+	@echo "Installing Checkrein into .venv"
+	@$(INSTALL) --requirement requirements.txt --editable .
+	@$(BIN)/python -m compileall -q shared services
+	@touch $@
+
+$(DEV): requirements-dev.txt $(RUNTIME)
+	@echo "Installing the development tools into .venv"
+	@$(INSTALL) --requirement requirements-dev.txt
+	@touch $@

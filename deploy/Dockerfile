@@ -1,0 +1,18 @@
+# Build from the repository's root: docker build --file deploy/Dockerfile --tag checkrein .
+FROM python:3.11-slim AS build
+WORKDIR /source
+RUN python -m venv --without-pip /opt/checkrein
+COPY requirements.txt .
+RUN pip --python /opt/checkrein install --requirement requirements.txt
+COPY . .
+RUN pip --python /opt/checkrein install --no-deps .
+
+FROM python:3.11-slim
+RUN useradd --uid 10001 checkrein && install --directory --owner checkrein /data
+COPY --from=build /opt/checkrein /opt/checkrein
+ENV PATH=/opt/checkrein/bin:$PATH PYTHONUNBUFFERED=1 CHECKREIN_DATA_DIR=/data
+USER 10001
+WORKDIR /app
+EXPOSE 8080
+ENTRYPOINT ["checkrein"]
+CMD ["serve", "--host", "0.0.0.0"]

@@ -1,0 +1,1 @@
+"""Ways to run Checkrein together with the servers that it needs."""

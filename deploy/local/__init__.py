@@ -1,0 +1,8 @@
+"""Real Kafka, PostgreSQL and Checkrein processes on loopback, without Docker or root."""
+
+from deploy.local.kafka import Kafka
+from deploy.local.platform import SERVICES, Platform
+from deploy.local.postgres import Postgres
+from deploy.local.processes import LocalError, Process, free_port
+
+__all__ = ["SERVICES", "Kafka", "LocalError", "Platform", "Postgres", "Process", "free_port"]
