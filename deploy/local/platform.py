@@ -83,7 +83,7 @@ class Platform(Server):
 
     def _open(self, cleanup: ExitStack) -> None:
         self._folder.mkdir(parents=True, exist_ok=True)
-        keys = json.loads(run([CHECKREIN, "keys", "--json"], env=self._env)) if self._split else {}
+        keys = self._make_keys() if self._split else {}
         for service, ports in self.ports.items():
             self.processes[service] = [self._define(service, replica, keys) for replica in range(len(ports))]
             for process in self.processes[service]:
@@ -92,6 +92,10 @@ class Platform(Server):
         for service, ports in self.ports.items():
             for replica in range(len(ports)):
                 self._await(service, replica)
+
+    def _make_keys(self) -> dict[str, str]:
+        env = self._env | {"CHECKREIN_DATA_DIR": str(self._folder / "keys")}
+        return dict(json.loads(run([CHECKREIN, "keys", "--json"], env=env)))
 
     def _define(self, service: str, replica: int, keys: Mapping[str, str]) -> Process:
         name = f"{service}-{replica}"
