@@ -37,6 +37,7 @@ class LocalModel(Server):
             shutil.copy(MODELFILE, scratch)
             server = self._serve(home, cleanup)
             run([self._ollama, "create", self.model, "--quantize", "q8_0"], cwd=scratch, env=server.env)
+        _drop_unused_blobs(home / ".ollama/models")
 
     def _serve(self, home: Path, cleanup: ExitStack) -> Process:
         env = {
@@ -51,3 +52,11 @@ class LocalModel(Server):
         server.start()
         server.wait_until(lambda: answers(self._port, "/api/version"))
         return server
+
+
+def _drop_unused_blobs(models: Path) -> None:
+    """The import leaves two unquantised copies of the weights behind, 7 GB together."""
+    manifest = next(models.glob("manifests/**/latest")).read_text()
+    for blob in (models / "blobs").iterdir():
+        if blob.name.removeprefix("sha256-") not in manifest:
+            blob.unlink()
