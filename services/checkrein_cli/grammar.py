@@ -47,7 +47,7 @@ def build_parser() -> ArgumentParser:
 
 
 def _add_project(commands: Commands) -> None:
-    init = _command(commands, "init", "project:init", "write a starter project")
+    init = _command(commands, "init", "scaffold:init", "write a starter project")
     init.add_argument("folder", metavar="DIR", type=Path, nargs="?", default=Path(), help="default: this folder")
     _json_option(init)
 

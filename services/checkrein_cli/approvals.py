@@ -1,0 +1,50 @@
+"""Commands for approvers. Arguments are always shown whole, because what is shown is what runs."""
+
+from argparse import Namespace
+
+from checkrein.resources import Approval, Vote
+from checkrein.values import to_json
+from checkrein_cli.connection import connect
+from checkrein_cli.listing import local_time, separated, show_page
+from checkrein_cli.terminal import fields, inert, say, say_json
+
+
+def list_approvals(options: Namespace) -> None:
+    status = None if options.status == "all" else options.status
+    with connect(options) as client:
+        page = client.list_approvals(status=status, run_id=options.run, limit=options.limit, after=options.after)
+    empty = f"No {status} approvals." if status else "No approvals."
+    show_page(options, page, lambda approvals: separated(map(_describe, approvals)), empty)
+
+
+def decide(options: Namespace) -> None:
+    with connect(options) as client:
+        shown = client.get_approval(options.approval)
+        if not options.json:
+            say(*_describe(shown), "")
+        digest = shown.digest if options.digest is None else options.digest
+        decided = client.decide(shown.id, options.decision, digest=digest, comment=options.comment)
+    if options.json:
+        say_json(decided)
+    else:
+        say(f"{decided.status.capitalize()}: {decided.tool} in run {decided.run_id}.")
+
+
+def _describe(approval: Approval) -> list[str]:
+    deadline = f" until {local_time(approval.expires_at)}" if approval.status == "pending" else ""
+    return fields(
+        {
+            "approval": approval.id,
+            "status": approval.status + deadline,
+            "tool": approval.tool,
+            "arguments": to_json(approval.arguments),
+            "level": f"{approval.level}: {approval.reason}",
+            "run": f"{approval.run_id}, requested by {approval.requester}",
+            "digest": approval.digest,
+            "votes": "\n".join(map(_vote, approval.votes)),
+        }
+    )
+
+
+def _vote(vote: Vote) -> str:
+    return inert(f"{vote.decision} by {vote.approver}" + (f": {vote.comment}" if vote.comment else ""))

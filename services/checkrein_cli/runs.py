@@ -1,0 +1,152 @@
+"""Commands that start, show and steer runs."""
+
+import sys
+from argparse import Namespace
+from functools import partial
+
+from checkrein.errors import InvalidInputError, UnavailableError
+from checkrein.resources import AuditRecord, Effect, Run
+from checkrein.values import to_json
+from checkrein_cli.connection import command_line, connect
+from checkrein_cli.exits import Exit
+from checkrein_cli.following import follow, read_timeline
+from checkrein_cli.listing import local_time, show_page
+from checkrein_cli.terminal import fields, say, say_json, table, warn
+from checkrein_cli.timeline import timeline_line
+
+_EXITS = {"completed": Exit.OK, "needs_attention": Exit.NEEDS_ATTENTION}
+_SETTLED = ("approval.approved", "approval.rejected", "approval.expired", "approval.withdrawn")
+
+
+def start(options: Namespace) -> Exit:
+    with connect(options) as client:
+        task = _read_input() if options.input == "-" else options.input
+        run = client.start(options.agent, task, context=options.context, idempotency_key=options.key)
+        if options.no_follow:
+            _report(options, run, [run.id])
+            return Exit.OK
+        _progress(options, f"Run {run.id}")
+        try:
+            run = follow(client, run, partial(_show_news, options))
+        except (KeyboardInterrupt, UnavailableError):
+            warn(f"The run is not cancelled. To see it: {command_line(options, 'show', run.id)}")
+            raise
+    _report(options, run, ["", *fields(_outcome(options, run))])
+    return _EXITS.get(run.status, Exit.FAILED)
+
+
+def list_runs(options: Namespace) -> None:
+    with connect(options) as client:
+        page = client.list_runs(
+            status=options.status,
+            reason=options.reason,
+            agent=options.agent,
+            cause_id=options.cause_id,
+            limit=options.limit,
+            after=options.after,
+        )
+    show_page(options, page, _tabulate, "No runs.")
+
+
+def show(options: Namespace) -> None:
+    with connect(options) as client:
+        run = client.get_run(options.run)
+        records = read_timeline(client, run)
+    lines = [*fields(_origin(run) | _outcome(options, run)), "", *map(timeline_line, records)]
+    _report(options, {"run": run, "timeline": records}, lines)
+
+
+def cancel(options: Namespace) -> None:
+    with connect(options) as client:
+        _report_steered(options, client.cancel(options.run))
+
+
+def rollback(options: Namespace) -> None:
+    with connect(options) as client:
+        _report_steered(options, client.rollback(options.run))
+
+
+def resume(options: Namespace) -> None:
+    with connect(options) as client:
+        run = client.resume(
+            options.run, rounds=options.rounds, tokens=options.tokens, calls=options.calls, time=options.time
+        )
+    _report_steered(options, run)
+
+
+def _read_input() -> str:
+    try:
+        return sys.stdin.buffer.read().decode("utf-8-sig").removesuffix("\n")
+    except UnicodeError:
+        raise InvalidInputError("standard input is not UTF-8 text. Convert it first.") from None
+
+
+def _report(options: Namespace, value: object, lines: list[str]) -> None:
+    if options.json:
+        say_json(value)
+    else:
+        say(*lines)
+
+
+def _report_steered(options: Namespace, run: Run) -> None:
+    _report(options, run, [f"Accepted. Run {run.id} is {_status(run)}."])
+
+
+def _progress(options: Namespace, line: str) -> None:
+    """With --json, standard output holds the one document and nothing else."""
+    (warn if options.json else say)(line)
+
+
+def _show_news(options: Namespace, records: list[AuditRecord]) -> None:
+    settled = {record.data["approval_id"] for record in records if record.type in _SETTLED}
+    for record in records:
+        _progress(options, timeline_line(record))
+        if record.type == "approval.requested" and (approval_id := record.data["approval_id"]) not in settled:
+            approve = command_line(options, "approve", approval_id, "--as", "APPROVER")
+            _progress(options, f"Waiting for someone else to approve or reject: {approve}")
+
+
+def _tabulate(runs: list[Run]) -> list[str]:
+    rows = [(run.id, local_time(run.created_at), run.agent, run.requester, _status(run)) for run in runs]
+    return table([("RUN", "STARTED", "AGENT", "REQUESTER", "STATUS"), *rows])
+
+
+def _origin(run: Run) -> dict[str, str | None]:
+    usage = run.usage
+    return {
+        "run": run.id,
+        "agent": run.agent,
+        "started": f"{local_time(run.created_at)} by {run.requester}",
+        "event": f"{run.cause.id} from {run.cause.source}" if run.cause else None,
+        "context": to_json(run.context) if run.context else None,
+        "trace": run.trace_id,
+        "usage": f"rounds {usage.rounds}, calls {usage.calls}, tokens {usage.tokens:,}, seconds {usage.seconds:.1f}",
+    }
+
+
+def _outcome(options: Namespace, run: Run) -> dict[str, str | None]:
+    return {
+        "status": _status(run),
+        "detail": run.detail,
+        "effects": "\n".join(table(map(_effect, run.effects))) or "none",
+        "output": run.output,
+        "next": _next_command(options, run),
+    }
+
+
+def _status(run: Run) -> str:
+    return f"{run.status} ({run.reason})" if run.reason else run.status
+
+
+def _effect(effect: Effect) -> tuple[str, str, str]:
+    return effect.tool, f"{effect.outcome} ({effect.code})" if effect.code else effect.outcome, effect.call_id
+
+
+def _next_command(options: Namespace, run: Run) -> str | None:
+    if run.reason == "approval":
+        return command_line(options, "approvals", "--run", run.id, "--as", "APPROVER")
+    if run.reason == "unknown_outcome":
+        return command_line(options, "calls", "--as", "OPERATOR")
+    if run.status == "needs_attention":
+        return command_line(options, "resume", run.id, "--as", "OPERATOR")
+    return None

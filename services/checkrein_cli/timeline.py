@@ -1,0 +1,70 @@
+"""An audit record as one line for people. Long values are cut; `--json` has them whole."""
+
+import re
+from typing import Any
+
+from checkrein.resources import AuditRecord
+from checkrein.values import to_json
+from checkrein_cli.terminal import inert
+
+MAX_VALUE_CHARACTERS = 300
+
+# What is said about each type of record. A phrase whose value the record lacks is left out.
+_ENDING = ("{reason}:", "{detail}", "{output}")
+_VOTE = ("{tool}", "by {approver}", "through {system}", "- {comment}")
+_REFUSAL = ("{tool}", "{code}:", "{message}")
+_PHRASES = {
+    "run.started": ("{requester}", "asks {agent}:", "{input}"),
+    "run.completed": _ENDING,
+    "run.failed": _ENDING,
+    "run.cancelled": _ENDING,
+    "run.rolled_back": _ENDING,
+    "run.needs_attention": _ENDING,
+    "run.cancel_requested": ("by {by}",),
+    "run.rollback_requested": ("by {by}",),
+    "run.resumed": ("by {by}", "with limits {limits}"),
+    "model.replied": ("round {round}:", "{content}", "proposes {calls}"),
+    "model.failed": ("attempt {attempt}:", "{error}"),
+    "call.held": ("{tool}", "needs approval ({level})"),
+    "call.started": ("{tool}", "{arguments}", "as {purpose}", "(attempt {attempt})"),
+    "call.succeeded": ("{tool}", "-> {result}"),
+    "call.failed": _REFUSAL,
+    "call.refused": _REFUSAL,
+    "call.retrying": ("{tool}", "after {error}"),
+    "call.unknown": ("{tool}", "may have taken effect:", "{error}"),
+    "call.resolved": ("{tool}", "is {outcome}", "according to {by}", "-> {result}"),
+    "call.late_outcome": ("{tool}", "was {outcome}", "-> {result}", "(contradicts the resolution: {contradicts})"),
+    "permit.refused": ("{tool}:", "{cause}"),
+    "approval.requested": ("{tool}", "{arguments}"),
+    "approval.approved": _VOTE,
+    "approval.rejected": _VOTE,
+    "approval.expired": ("{tool}",),
+    "approval.withdrawn": ("{tool}",),
+    "approval.decision_refused": ("{tool}", "from {approver}:", "{code}:", "{detail}"),
+}
+_USUAL = {"call.started": {"purpose": "model", "attempt": 1}}
+_NAME = re.compile(r"\{(\w+)\}")
+
+
+def timeline_line(record: AuditRecord) -> str:
+    """Local time, type and what happened. The line is safe to print, whatever the record holds."""
+    return inert(f"{record.time.astimezone():%H:%M:%S}  {record.type:<19}  {_what_happened(record)}".rstrip())
+
+
+def _what_happened(record: AuditRecord) -> str:
+    if record.type not in _PHRASES:
+        return " ".join(f"{name}={_brief(value)}" for name, value in record.data.items())
+    usual = _USUAL.get(record.type, {})
+    values = {name: value for name, value in record.data.items() if value not in (None, "", usual.get(name))}
+    if calls := values.pop("calls", None):
+        values["calls"] = ", ".join(f"{call['tool']} {call['arguments']}" for call in calls)
+    texts = {name: _brief(value) for name, value in values.items()}
+    said = [phrase for phrase in _PHRASES[record.type] if texts.keys() >= set(_NAME.findall(phrase))]
+    return " ".join(said).removesuffix(":").format_map(texts)
+
+
+def _brief(value: Any) -> str:
+    text = value if isinstance(value, str) else to_json(value)
+    if len(text) <= MAX_VALUE_CHARACTERS:
+        return text
+    return f"{text[:MAX_VALUE_CHARACTERS]}... ({len(text):,} characters)"

@@ -1,0 +1,152 @@
+"""The two clients. They differ only in how they carry an operation's requests, and neither sends one twice."""
+
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from typing import Any, Concatenate, Self
+
+import httpx
+
+from checkrein.client import operations
+from checkrein.client.operations import Given
+from checkrein.client.wire import Answer, Exchange, Operation, Server
+from checkrein.resources import Item, Page
+
+
+def _blocking(operation: Callable[Given, Operation[Answer]]) -> Callable[Concatenate["Client", Given], Answer]:
+    def method(self: "Client", /, *args: Given.args, **kwargs: Given.kwargs) -> Answer:
+        return self._perform(operation(*args, **kwargs))
+
+    method.__doc__ = operation.__doc__
+    return method
+
+
+def _awaitable(
+    operation: Callable[Given, Operation[Answer]],
+) -> Callable[Concatenate["AsyncClient", Given], Coroutine[Any, Any, Answer]]:
+    async def method(self: "AsyncClient", /, *args: Given.args, **kwargs: Given.kwargs) -> Answer:
+        return await self._perform(operation(*args, **kwargs))
+
+    method.__doc__ = operation.__doc__
+    return method
+
+
+def _iterating(
+    listing: Callable[Given, Operation[Page[Item]]],
+) -> Callable[Concatenate["Client", Given], Iterator[Item]]:
+    def method(self: "Client", /, *args: Given.args, **kwargs: Given.kwargs) -> Iterator[Item]:
+        for operation in operations.pages(listing, *args, **kwargs):
+            yield from self._perform(operation)
+
+    method.__doc__ = listing.__doc__
+    return method
+
+
+def _async_iterating(
+    listing: Callable[Given, Operation[Page[Item]]],
+) -> Callable[Concatenate["AsyncClient", Given], AsyncIterator[Item]]:
+    async def method(self: "AsyncClient", /, *args: Given.args, **kwargs: Given.kwargs) -> AsyncIterator[Item]:
+        for operation in operations.pages(listing, *args, **kwargs):
+            for item in await self._perform(operation):
+                yield item
+
+    method.__doc__ = listing.__doc__
+    return method
+
+
+class Client:
+    """Talks to a Checkrein server. `url` and `token` default to CHECKREIN_URL and CHECKREIN_TOKEN.
+
+    Every method raises ApiError if the server refuses, and UnavailableError if it cannot be reached in `timeout`
+    seconds. A `list_` method gives one page, and its `iter_` twin every item.
+    """
+
+    def __init__(self, url: str | None = None, token: str | None = None, *, timeout: float = 30) -> None:
+        self._server = Server(url, token, timeout)
+        self._http = self._server.connect(httpx.Client)
+
+    start = _blocking(operations.start)
+    get_run = _blocking(operations.get_run)
+    wait = _blocking(operations.wait)
+    cancel = _blocking(operations.cancel)
+    rollback = _blocking(operations.rollback)
+    resume = _blocking(operations.resume)
+    get_approval = _blocking(operations.get_approval)
+    decide = _blocking(operations.decide)
+    resolve = _blocking(operations.resolve)
+    get_dead_letter = _blocking(operations.get_dead_letter)
+    redrive = _blocking(operations.redrive)
+
+    list_runs = _blocking(operations.list_runs)
+    list_timeline = _blocking(operations.list_timeline)
+    list_approvals = _blocking(operations.list_approvals)
+    list_calls = _blocking(operations.list_calls)
+    list_dead_letters = _blocking(operations.list_dead_letters)
+
+    iter_runs = _iterating(operations.list_runs)
+    iter_timeline = _iterating(operations.list_timeline)
+    iter_approvals = _iterating(operations.list_approvals)
+    iter_calls = _iterating(operations.list_calls)
+    iter_dead_letters = _iterating(operations.list_dead_letters)
+
+    def close(self) -> None:
+        self._http.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _perform(self, operation: Operation[Answer]) -> Answer:
+        exchange = Exchange(self._server, operation)
+        with self._server.reached():
+            while exchange.request:
+                exchange.receive(self._http.send(exchange.request))
+        return exchange.result
+
+
+class AsyncClient:
+    """`Client` for asyncio: the same methods, awaited, and `async for` over the `iter_` ones."""
+
+    def __init__(self, url: str | None = None, token: str | None = None, *, timeout: float = 30) -> None:
+        self._server = Server(url, token, timeout)
+        self._http = self._server.connect(httpx.AsyncClient)
+
+    start = _awaitable(operations.start)
+    get_run = _awaitable(operations.get_run)
+    wait = _awaitable(operations.wait)
+    cancel = _awaitable(operations.cancel)
+    rollback = _awaitable(operations.rollback)
+    resume = _awaitable(operations.resume)
+    get_approval = _awaitable(operations.get_approval)
+    decide = _awaitable(operations.decide)
+    resolve = _awaitable(operations.resolve)
+    get_dead_letter = _awaitable(operations.get_dead_letter)
+    redrive = _awaitable(operations.redrive)
+
+    list_runs = _awaitable(operations.list_runs)
+    list_timeline = _awaitable(operations.list_timeline)
+    list_approvals = _awaitable(operations.list_approvals)
+    list_calls = _awaitable(operations.list_calls)
+    list_dead_letters = _awaitable(operations.list_dead_letters)
+
+    iter_runs = _async_iterating(operations.list_runs)
+    iter_timeline = _async_iterating(operations.list_timeline)
+    iter_approvals = _async_iterating(operations.list_approvals)
+    iter_calls = _async_iterating(operations.list_calls)
+    iter_dead_letters = _async_iterating(operations.list_dead_letters)
+
+    async def aclose(self) -> None:
+        await self._http.aclose()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+    async def _perform(self, operation: Operation[Answer]) -> Answer:
+        exchange = Exchange(self._server, operation)
+        with self._server.reached():
+            while exchange.request:
+                exchange.receive(await self._http.send(exchange.request))
+        return exchange.result

@@ -1,0 +1,179 @@
+"""Everything a client can do, written once. An operation yields requests and is sent their answers."""
+
+import math
+import time
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, Literal, ParamSpec
+
+from checkrein.client.wire import Answer, Operation, Request
+from checkrein.resources import (
+    Approval,
+    ApprovalStatus,
+    AuditRecord,
+    DeadLetter,
+    Decision,
+    Effect,
+    Item,
+    Page,
+    Reason,
+    Run,
+    RunStatus,
+    UnknownCall,
+)
+
+# Under the idle limit of common proxies, and under the 60 seconds that the server holds a request at most.
+_HOLD_SECONDS = 25.0
+
+Given = ParamSpec("Given")
+
+
+def start(
+    agent: str,
+    input: str,
+    *,
+    context: Mapping[str, Any] | None = None,
+    idempotency_key: str | None = None,
+    traceparent: str | None = None,
+    wait: float | None = None,
+    until: Literal["final"] | None = None,
+) -> Operation[Run]:
+    """Start a run, which is durable once this returns. The same `idempotency_key` again gives the same run."""
+    body = {"agent": agent, "input": input, "context": None if context is None else dict(context)}
+    headers = {"Idempotency-Key": idempotency_key, "traceparent": traceparent}
+    return _ask(Request(Run, "POST", "/v1/runs", query={"wait": wait, "until": until}, body=body, headers=headers))
+
+
+def get_run(run_id: str, *, wait: float | None = None, until: Literal["final"] | None = None) -> Operation[Run]:
+    """Read a run. The server holds the request for `wait` seconds, 60 at most, while the run is at work."""
+    return _ask(Request(Run, "GET", "/v1/runs/{id}", run_id, {"wait": wait, "until": until}))
+
+
+def wait(run_id: str, *, until: Literal["final"] | None = "final", timeout: float = math.inf) -> Operation[Run]:
+    """Wait until a run has ended or needs attention; with `until=None`, also until it is `waiting`.
+
+    After `timeout` seconds this returns the run as it stands, so look at its status.
+    """
+    busy = ("queued", "running", "waiting") if until else ("queued", "running")
+    deadline = time.monotonic() + timeout
+    while True:
+        seconds = max(0.0, min(deadline - time.monotonic(), _HOLD_SECONDS))
+        run = yield from get_run(run_id, wait=round(seconds, 3), until=until)
+        if run.status not in busy or time.monotonic() >= deadline:
+            return run
+
+
+def list_runs(
+    *,
+    status: RunStatus | None = None,
+    reason: Reason | None = None,
+    agent: str | None = None,
+    cause_id: str | None = None,
+    limit: int | None = None,
+    after: str | None = None,
+) -> Operation[Page[Run]]:
+    """List runs, newest first."""
+    query = {"status": status, "reason": reason, "agent": agent, "cause_id": cause_id, "limit": limit, "after": after}
+    return _ask(Request(Page[Run], "GET", "/v1/runs", query=query))
+
+
+def cancel(run_id: str) -> Operation[Run]:
+    """Ask a run to stop. It is `cancelled` once none of its calls is running or unknown."""
+    return _ask(Request(Run, "POST", "/v1/runs/{id}/cancel", run_id))
+
+
+def rollback(run_id: str) -> Operation[Run]:
+    """Ask for a run's effects to be undone, last first."""
+    return _ask(Request(Run, "POST", "/v1/runs/{id}/rollback", run_id))
+
+
+def resume(
+    run_id: str,
+    *,
+    rounds: int | None = None,
+    tokens: int | None = None,
+    calls: int | None = None,
+    time: float | str | None = None,
+) -> Operation[Run]:
+    """Let a run that needs attention go on, under any new limits. `time` is seconds, or a text such as "30m"."""
+    limits = {"rounds": rounds, "tokens": tokens, "calls": calls, "time": time}
+    given = {name: limit for name, limit in limits.items() if limit is not None}
+    return _ask(Request(Run, "POST", "/v1/runs/{id}/resume", run_id, body={"limits": given or None}))
+
+
+def list_timeline(run_id: str, *, limit: int | None = None, after: str | None = None) -> Operation[Page[AuditRecord]]:
+    """List what happened in a run, oldest first. The newest records may take a moment to appear."""
+    return _ask(Request(Page[AuditRecord], "GET", "/v1/runs/{id}/timeline", run_id, {"limit": limit, "after": after}))
+
+
+def list_approvals(
+    *,
+    status: ApprovalStatus | None = None,
+    run_id: str | None = None,
+    wait: float | None = None,
+    limit: int | None = None,
+    after: str | None = None,
+) -> Operation[Page[Approval]]:
+    """List approvals, oldest first. The server holds the request for `wait` seconds, 60 at most, while it has none."""
+    query = {"status": status, "run_id": run_id, "wait": wait, "limit": limit, "after": after}
+    return _ask(Request(Page[Approval], "GET", "/v1/approvals", query=query))
+
+
+def get_approval(approval_id: str) -> Operation[Approval]:
+    """Read an approval."""
+    return _ask(Request(Approval, "GET", "/v1/approvals/{id}", approval_id))
+
+
+def decide(approval_id: str, decision: Decision, *, digest: str, comment: str | None = None) -> Operation[Approval]:
+    """Approve or reject. `digest` is that of the approval which was looked at, so nothing else can be decided."""
+    body = {"decision": decision, "digest": digest, "comment": comment}
+    return _ask(Request(Approval, "POST", "/v1/approvals/{id}/decision", approval_id, body=body))
+
+
+def list_calls(*, limit: int | None = None, after: str | None = None) -> Operation[Page[UnknownCall]]:
+    """List the calls that may or may not have taken effect."""
+    query = {"status": "unknown", "limit": limit, "after": after}
+    return _ask(Request(Page[UnknownCall], "GET", "/v1/calls", query=query))
+
+
+def resolve(call_id: str, outcome: Literal["done", "not_done"], *, result: Any = None) -> Operation[Effect]:
+    """Say whether such a call took effect, and its run goes on. `result` is what the tool would have answered."""
+    body = {"outcome": outcome, "result": result}
+    return _ask(Request(Effect, "POST", "/v1/calls/{id}/resolution", call_id, body=body))
+
+
+def list_dead_letters(
+    *, status: Literal["dead", "redriven"] | None = None, limit: int | None = None, after: str | None = None
+) -> Operation[Page[DeadLetter]]:
+    """List the Kafka records that were refused."""
+    query = {"status": status, "limit": limit, "after": after}
+    return _ask(Request(Page[DeadLetter], "GET", "/v1/dead-letters", query=query))
+
+
+def get_dead_letter(letter_id: str) -> Operation[DeadLetter]:
+    """Read a dead letter with its record's headers and value."""
+    return _ask(Request(DeadLetter, "GET", "/v1/dead-letters/{id}", letter_id))
+
+
+def redrive(letter_id: str) -> Operation[DeadLetter]:
+    """Have a dead letter's record read again. It never makes a second run."""
+    return _ask(Request(DeadLetter, "POST", "/v1/dead-letters/{id}/redrive", letter_id))
+
+
+def pages(
+    listing: Callable[Given, Operation[Page[Item]]], *args: Given.args, **kwargs: Given.kwargs
+) -> Iterator[Operation[list[Item]]]:
+    """One operation for each page of a list. Perform each before taking the next."""
+
+    def next_page() -> Operation[list[Item]]:
+        page = yield from listing(*args, **kwargs)
+        kwargs["after"] = page.next
+        return page.items
+
+    yield next_page()
+    while kwargs["after"] is not None:
+        yield next_page()
+
+
+def _ask(request: Request[Answer]) -> Operation[Answer]:
+    answer: Answer = yield request
+    return answer
