@@ -17,12 +17,25 @@ class UnavailableError(CheckreinError):
     """The database, the broker or another service cannot be reached. Trying again later may work."""
 
 
+class Refusal(CheckreinError):
+    """A request is turned down. A state machine returns one, and the API answers with it as a problem document."""
+
+    def __init__(self, status: int, code: str, detail: str) -> None:
+        super().__init__(detail)
+        self.status, self.code, self.detail = status, code, detail
+
+
 class ToolError(CheckreinError):
     """Raise this from a Python tool to say that it changed nothing. The model reads the message."""
 
     def __init__(self, message: str, *, code: str = "tool_error") -> None:
         super().__init__(message)
         self.code = code
+
+
+def not_found(what: str) -> Refusal:
+    """One answer for what is absent and what is someone else's, so that ids cannot be probed."""
+    return Refusal(404, "not_found", f"There is no such {what} that you may see. Check the id and the token.")
 
 
 def summarize(error: BaseException) -> str:

@@ -29,6 +29,11 @@ def ensure_keys(data_dir: Path) -> dict[str, str]:
         raise ConfigError(f"cannot keep keys in {folder}: {error.strerror}. Set CHECKREIN_DATA_DIR.") from None
 
 
+def ensure_keys_unless_given(data_dir: Path) -> None:
+    if not os.environ.get(PRIVATE):
+        ensure_keys(data_dir)
+
+
 def signing_key(data_dir: Path) -> Ed25519PrivateKey:
     return Ed25519PrivateKey.from_private_bytes(_read(PRIVATE, data_dir))
 

@@ -15,6 +15,7 @@ import msgspec
 from checkrein.errors import InvalidInputError
 
 MAX_DEPTH = 64
+MAX_ARGUMENT_CHARACTERS = 256_000
 
 _canonical = msgspec.json.Encoder(order="sorted")
 
@@ -38,6 +39,15 @@ def parse_exact(text: str | bytes) -> Any:
     return value
 
 
+def parse_arguments(text: str) -> dict[str, Any]:
+    """Read a call's arguments as a model wrote them. Raises InvalidInputError."""
+    if len(text) > MAX_ARGUMENT_CHARACTERS:
+        raise InvalidInputError(f"it is over {MAX_ARGUMENT_CHARACTERS:,} characters long")
+    if not isinstance(arguments := parse_exact(text), dict):
+        raise InvalidInputError("it is not a JSON object")
+    return arguments
+
+
 def parse_leniently(text: str) -> Any:
     """Read what a tool or a model server answered: as JSON where it is JSON, and otherwise as text."""
     try:
@@ -48,8 +58,13 @@ def parse_leniently(text: str) -> Any:
 
 
 def to_json(value: Any) -> str:
-    """Write a value as JSON that every later reader accepts. A lone surrogate becomes a question mark."""
-    return _plain.encode(value).encode(errors="replace").decode()
+    """Write a value as JSON that every later reader accepts."""
+    return repaired(_plain.encode(value))
+
+
+def repaired(text: str) -> str:
+    """A lone surrogate, which UTF-8 cannot hold, becomes a question mark."""
+    return text.encode(errors="replace").decode()
 
 
 def digest(*parts: Any) -> str:

@@ -1,5 +1,6 @@
 """What callers send: bodies and query strings. An unknown field is refused, so a misspelt one cannot be missed."""
 
+import re
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
@@ -12,7 +13,7 @@ MAX_BODY_BYTES = 4 * 1024 * 1024
 MAX_INPUT_CHARACTERS = 1_000_000
 MAX_CONTEXT_CHARACTERS = 32_000
 MAX_WAIT_SECONDS = 60.0
-ID_PATTERN = r"^[\w.:-]{1,128}$"
+ID_PATTERN = re.compile(r"[\w.:-]{1,128}")
 
 
 def _small_context(context: dict[str, Any]) -> dict[str, Any]:
@@ -21,7 +22,7 @@ def _small_context(context: dict[str, Any]) -> dict[str, Any]:
     return context
 
 
-Id = Annotated[str, StringConstraints(pattern=ID_PATTERN)]
+Id = Annotated[str, StringConstraints(pattern=f"^{ID_PATTERN.pattern}$")]
 Wait = Annotated[float, Field(ge=0), AfterValidator(lambda seconds: min(seconds, MAX_WAIT_SECONDS))]
 
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection
 
 from checkrein.config.document import Document, Place, suggest
-from checkrein.config.schema import Config, Tool
 from checkrein.config.parameters import compile_schema
+from checkrein.config.schema import Config, Tool
 
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 

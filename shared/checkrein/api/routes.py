@@ -1,0 +1,127 @@
+"""From an HTTP request to a service's handler and back: who is calling, what they sent, and problem documents."""
+
+import hashlib
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from http import HTTPStatus
+from typing import Any, Generic, TypeVar
+
+import msgspec
+import pydantic
+from starlette.datastructures import Headers
+from starlette.requests import Request as HttpRequest
+from starlette.responses import Response
+
+from checkrein.api import requests
+from checkrein.api.endpoints import Endpoint
+from checkrein.config.document import suggest
+from checkrein.config.schema import Principal
+from checkrein.errors import InvalidInputError, Refusal, not_found
+from checkrein.messages import Subject
+from checkrein.resources import Problem
+from checkrein.values import parse_exact, to_json
+
+Query = TypeVar("Query")
+Body = TypeVar("Body")
+
+
+class Caller(msgspec.Struct, frozen=True):
+    name: str
+    tenant: str
+    roles: frozenset[str]
+
+    def oversees(self, *roles: str) -> bool:
+        """Whether they may see all of their tenant's runs, as operators, auditors and holders of `roles` may."""
+        return not self.roles.isdisjoint(("operator", "auditor", *roles))
+
+    def sees(self, subject: Subject, *roles: str) -> bool:
+        return subject.tenant == self.tenant and (subject.requester == self.name or self.oversees(*roles))
+
+
+@dataclass(slots=True)
+class Request(Generic[Query, Body]):
+    caller: Caller
+    id: str
+    query: Query
+    body: Body
+    headers: Headers
+
+
+Handler = Callable[[Request[Any, Any]], Awaitable[object]]
+View = Callable[[HttpRequest], Awaitable[Response]]
+
+
+class Tokens:
+    """Looked up by hash, so that the time a lookup takes tells nothing about a token."""
+
+    def __init__(self, principals: Mapping[str, Principal]) -> None:
+        self._callers = {
+            _hash(principal.token.get_secret_value()): Caller(name, principal.tenant, frozenset(principal.roles))
+            for name, principal in principals.items()
+        }
+
+    def identify(self, authorization: str) -> Caller:
+        scheme, _, token = authorization.partition(" ")
+        if scheme.lower() == "bearer" and (caller := self._callers.get(_hash(token.strip()))):
+            return caller
+        raise Refusal(401, "unauthenticated", "Send a principal's token, as Authorization: Bearer TOKEN.")
+
+
+def view(endpoint: Endpoint, handler: Handler, tokens: Tokens) -> View:
+    async def serve(http: HttpRequest) -> Response:
+        caller = tokens.identify(http.headers.get("authorization", ""))
+        if caller.roles.isdisjoint(endpoint.roles):
+            raise Refusal(403, "forbidden", f"This needs the role {' or '.join(endpoint.roles)}. Use another token.")
+        id = http.path_params.get("id", "")
+        if id and not requests.ID_PATTERN.fullmatch(id):
+            raise not_found("thing")
+        query = _validated(endpoint.query, "query", {name: value for name, value in http.query_params.items() if value})
+        body = endpoint.body and _validated(endpoint.body, "body", _parsed(await read_body(http)))
+        answer = await handler(Request(caller, id, query, body, http.headers))
+        return Response(msgspec.json.encode(answer), endpoint.status, media_type="application/json")
+
+    return serve
+
+
+async def read_body(http: HttpRequest) -> bytes:
+    body = bytearray()
+    async for chunk in http.stream():
+        body += chunk
+        if len(body) > requests.MAX_BODY_BYTES:
+            raise Refusal(413, "too_large", f"The body is over {requests.MAX_BODY_BYTES:,} bytes. Send less.")
+    return bytes(body)
+
+
+def problem(refusal: Refusal, headers: Mapping[str, str] | None = None) -> Response:
+    status, code = refusal.status, refusal.code
+    document = Problem(f"urn:checkrein:problem:{code}", HTTPStatus(status).phrase, status, code, refusal.detail)
+    advice = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "1"}}
+    content = to_json(msgspec.structs.asdict(document))
+    return Response(content, status, headers or advice.get(status), "application/problem+json")
+
+
+def _parsed(body: bytes) -> Any:
+    try:
+        return parse_exact(body or b"{}")
+    except InvalidInputError as error:
+        raise Refusal(400, "invalid_json", f"The body was refused: {error}.") from None
+
+
+def _validated(model: type[requests.Request], part: str, value: Any) -> Any:
+    try:
+        return model.model_validate(value)
+    except pydantic.ValidationError as error:
+        causes = []
+        for mistake in error.errors()[:5]:
+            place, cause = ".".join(map(str, (part, *mistake["loc"])))[:200], f"{mistake['msg']}."
+            if mistake["type"] == "extra_forbidden":
+                known = model.model_fields if len(mistake["loc"]) == 1 else ()
+                cause = f"There is no such field. {suggest(mistake['loc'][0], known) if known else 'Leave it out.'}"
+            elif mistake["type"] == "model_type":
+                cause = "It must be a JSON object."
+            causes.append(f"{place}: {cause}")
+        raise Refusal(422, "invalid_request", " ".join(causes)) from None
+
+
+def _hash(token: str) -> bytes:
+    return hashlib.sha256(token.encode()).digest()

@@ -1,0 +1,158 @@
+"""What the services say to each other.
+
+Any message may arrive twice, late, or ahead of an earlier one, and none grows with the run. A tag ends in its
+version: adding a field with a default keeps it, and any other change needs a new one.
+"""
+
+from typing import Annotated, Any
+
+from msgspec import Meta, Raw, Struct
+
+from checkrein.resources import ApprovalStatus, Effect, Level, Reason
+
+RUNS_TOPIC = "checkrein.runs"
+APPROVALS_TOPIC = "checkrein.approvals"
+DECISIONS_TOPIC = "checkrein.decisions"
+DEAD_LETTERS_TOPIC = "checkrein.dead-letters"
+
+Id = Annotated[str, Meta(pattern=r"^[\w.:-]{1,128}$")]
+
+
+def inbox_topic(service: str) -> str:
+    return f"checkrein.inbox.{service}"
+
+
+class Subject(Struct, frozen=True):
+    """The run that something is about, and on whose behalf it acts."""
+
+    run_id: Id
+    tenant: Id
+    requester: str
+    agent: Id
+    trace_id: Annotated[str, Meta(pattern=r"^[0-9a-f]{32}$")]
+
+
+class Message(Struct, tag_field="message"):
+    """Anything that a state machine decides on. Only the kinds in a service's `inbox` are accepted from Kafka."""
+
+
+class RunMessage(Message):
+    subject: Subject
+
+
+class Proposal(Struct, frozen=True):
+    """A call as the model wrote it. Nothing about it has been checked."""
+
+    tool: str
+    arguments: str
+
+
+def call_id(run_id: str, turn: int, index: int) -> str:
+    return f"{run_id}.{turn}.{index}"
+
+
+def run_of(call_id: str) -> str:
+    return call_id.partition(".")[0]
+
+
+class TurnProposed(RunMessage, tag="turn_proposed.1"):
+    """Planner to executor. Turns count from 1, and the next is proposed only after this one's results came back."""
+
+    turn: int
+    calls: list[Proposal]
+    context: dict[str, Any]
+
+
+class HaltRequested(RunMessage, tag="halt_requested.1"):
+    """Planner to executor: cancel, and maybe roll back. `turns` have been proposed, and no more will be."""
+
+    number: int
+    turns: int
+    rollback: bool
+
+
+class Reported(RunMessage, tag="reported.1"):
+    """Executor to planner: what has changed since the report before. The planner applies them by `number`."""
+
+    number: int
+    effects: list[Effect] = []
+    seconds: float = 0.0
+    hold: Reason | None = None
+    results: list[str] | None = None
+    halted: int = 0
+    contradicted: bool = False
+
+
+class ApprovalWanted(RunMessage, tag="approval_wanted.1"):
+    """Executor to approval. A withdrawal repeats the request, since it may get there first."""
+
+    approval_id: Id
+    call_id: Id
+    tool: str
+    version: str
+    arguments: dict[str, Any]
+    level: Level
+    reason: str
+    expires_at: float
+    withdrawn: bool = False
+
+
+class Permit(Struct, frozen=True):
+    """The approval service's word that one call may run. `digest` covers run, call, tool version and arguments."""
+
+    digest: str
+    level: Level
+    expires_at: float
+    signature: bytes = b""
+
+
+class ApprovalSettled(RunMessage, tag="approval_settled.1"):
+    """Approval to executor. Only the permit is trusted: the rest can refuse a call, but never start one."""
+
+    approval_id: Id
+    call_id: Id
+    status: ApprovalStatus
+    comment: str | None = None
+    permit: Permit | None = None
+
+
+class Recorded(RunMessage, tag="recorded.1"):
+    """Any service to audit."""
+
+    stream: Id
+    number: int
+    type: Id
+    time: float
+    data: Raw
+
+
+class Record(Struct, frozen=True):
+    """A Kafka record, untouched."""
+
+    topic: str
+    partition: int
+    offset: int
+    timestamp_ms: int
+    headers: list[tuple[str, bytes | None]]
+    value: bytes | None
+
+
+class Received(Message, tag="received.1"):
+    """A record for a service to read, fresh from Kafka or redriven by audit."""
+
+    record: Record
+
+
+class DeadLettered(Message, tag="dead_lettered.1"):
+    """Any service to audit."""
+
+    service: Id
+    tenant: Id
+    record: Record
+    reason: str
+
+
+class Stowed(Message, tag="stowed.1"):
+    """Stands in for a message that is too large to travel, and lies in the payloads table."""
+
+    payload_id: Id

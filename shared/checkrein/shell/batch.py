@@ -1,0 +1,123 @@
+"""Many steps, gathered for one commit. Nothing here does I/O.
+
+A message for a service in this process is decided within the same batch, so it is as durable as its cause and
+needs no outbox. Any other becomes a letter.
+"""
+
+import random
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from sqlalchemy import Table
+
+from checkrein.messages import Message
+from checkrein.shell import mail
+from checkrein.shell.service import Service
+from checkrein.shell.state import Key, Letter, State
+from checkrein.shell.step import Step, encode
+
+MAX_TASKS_PER_SERVICE = 4096
+
+
+class Row(NamedTuple):
+    revision: int
+    body: bytes | None
+
+
+ABSENT = Row(0, None)
+
+
+@dataclass
+class Process:
+    """This process, as its state machines know it."""
+
+    services: Mapping[str, Service]
+    worker: str
+    clock: Callable[[], float]
+    entropy: random.Random
+    has_kafka: bool
+    draining: bool = False
+    tasks: Counter[str] = field(default_factory=Counter)
+
+    def has_room(self, service: str, promised: int = 0) -> bool:
+        return not self.draining and self.tasks[service] + promised < MAX_TASKS_PER_SERVICE
+
+
+class _NotLoadedError(Exception):
+    """Interrupts a step that wants a row which the batch has not read yet."""
+
+
+class Batch:
+    """Call `advance` until it asks for no more rows, then commit `changed`, `deleted` and `appended`."""
+
+    def __init__(
+        self, process: Process, messages: Iterable[tuple[str, Message]], cached: Callable[[Key], Row | None]
+    ) -> None:
+        self._process, self._cached = process, cached
+        self._waiting: deque[tuple[str, Message, int | None]] = deque(
+            (service, message, position) for position, (service, message) in enumerate(messages)
+        )
+        self._promised: Counter[str] = Counter()
+        self._now = 0.0
+        self.loaded: dict[Key, Row] = {}
+        self.changed: dict[Key, tuple[State, bytes]] = {}
+        self.deleted: list[Key] = []
+        self.appended: defaultdict[Table, list[tuple[Any, ...]]] = defaultdict(list)
+        self.work: list[tuple[Service, Key, object]] = []
+        self.answers: dict[int, object] = {}
+
+    def advance(self) -> set[Key]:
+        """Decide all that can be decided, and return the rows that the rest needs in `loaded`."""
+        missing: set[Key] = set()
+        postponed: deque[tuple[str, Message, int | None]] = deque()
+        while self._waiting:
+            service, message, position = entry = self._waiting.popleft()
+            try:
+                answer = self._step(self._process.services[service], message)
+            except _NotLoadedError as interruption:
+                missing.add(interruption.args[0])
+                postponed.append(entry)
+            else:
+                if position is not None:
+                    self.answers[position] = answer
+        self._waiting = postponed
+        return missing
+
+    def _step(self, service: Service, message: Message) -> object:
+        process, name = self._process, service.name
+        # No two steps share an instant, so that a timeline shows causes before their effects.
+        self._now = max(process.clock(), self._now + 1e-6)
+        has_room = process.has_room(name, self._promised[name])
+        step = Step(
+            service.tables, self._read, process.entropy, now=self._now, worker=process.worker, has_room=has_room
+        )
+        answer = mail.decide(service, step, message)
+        for to, outgoing in step.messages:
+            if to in process.services:
+                self._waiting.append((to, outgoing, None))
+            else:
+                mail.post_message(step, to, outgoing)
+        for event in step.events if process.has_kafka else ():
+            mail.post_event(step, name, event)
+        for key, state in step.states.items():
+            body = encode(state)
+            self.loaded.setdefault(key, ABSENT)
+            if body != self._read(key):
+                self.changed[key] = state, body
+        for table, values in step.rows:
+            self.appended[table].append(values)
+        for key, work in step.work:
+            self.work.append((service, key, work))
+            self._promised[name] += not isinstance(work, Letter)
+        self.deleted += step.deleted
+        return answer
+
+    def _read(self, key: Key) -> bytes | None:
+        if change := self.changed.get(key):
+            return change[1]
+        if (row := self.loaded.get(key) or self._cached(key)) is None:
+            raise _NotLoadedError(key)
+        self.loaded[key] = row
+        return row.body

@@ -1,0 +1,208 @@
+"""Kafka. Delivery is at least once in both directions, and an offset is committed only behind the database."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any, NoReturn
+
+from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka.errors import (
+    KafkaError,
+    NoOffsetForPartitionError,
+    OffsetOutOfRangeError,
+    TopicAlreadyExistsError,
+    for_code,
+)
+from faststream import AckPolicy
+from faststream.kafka import KafkaBroker, Topic
+
+from checkrein import messages
+from checkrein.errors import UnavailableError, summarize
+from checkrein.messages import Received, Record, inbox_topic
+from checkrein.settings import SERVICES
+from checkrein.shell.loop import MAX_BATCH_MESSAGES, Shell
+from checkrein.shell.mail import Subscribed
+from checkrein.shell.state import Letter
+
+PARTITIONS = 6
+OFFSET_COMMIT_SECONDS = 1.0
+RETRY_SECONDS = 1.0
+HEALTH_SECONDS = 2.0
+REQUEST_SECONDS = 10
+
+OWN_TOPICS = {
+    *(inbox_topic(service) for service in SERVICES if service != "gateway"),
+    messages.RUNS_TOPIC,
+    messages.APPROVALS_TOPIC,
+    messages.DECISIONS_TOPIC,
+    messages.DEAD_LETTERS_TOPIC,
+}
+
+log = logging.getLogger("checkrein")
+
+
+class Kafka:
+    def __init__(self, servers: str) -> None:
+        self._servers = servers
+        self._client: dict[str, Any] = {
+            "bootstrap_servers": servers.replace(",", " ").split(),
+            "request_timeout_ms": REQUEST_SECONDS * 1000,
+        }
+        # Not an idempotent producer: readers must recognise duplicates anyway, and that kind can fail for good.
+        self._broker = KafkaBroker(**self._client, acks="all", client_id="checkrein", logger=None)
+        self._observer = AIOKafkaConsumer(**self._client, isolation_level="read_committed")
+        self._readers: list[asyncio.Task[Any]] = []
+
+    async def connect(self) -> None:
+        """Create the platform's topics unless they exist. Raises UnavailableError."""
+        try:
+            await self._observer.start()
+            await self._create(OWN_TOPICS - await self._observer.topics())
+            await self._broker.connect()
+        except (KafkaError, OSError, ValueError) as error:
+            raise UnavailableError(self._explain(error)) from None
+
+    async def publish(self, letter: Letter) -> None:
+        while True:
+            try:
+                value, key = bytes(letter.value), letter.key.encode()
+                await self._broker.publish(
+                    value, letter.topic, key=key, headers=letter.headers, correlation_id=letter.id
+                )
+            except KafkaError as error:
+                log.debug("publishing to %s failed: %s", letter.topic, summarize(error))
+                await asyncio.sleep(RETRY_SECONDS)
+            else:
+                return
+
+    async def subscribe(self, shell: Shell, tasks: asyncio.TaskGroup) -> None:
+        """Feed the shell's services. On return, it is settled where each new business topic starts."""
+        for service in shell.process.services.values():
+            for topic in (inbox_topic(service.name), *service.topics):
+                starts = {}
+                if topic not in OWN_TOPICS:
+                    starts = await shell.ask(service.name, Subscribed(topic, await self._end_offsets(topic)))
+                self._readers.append(tasks.create_task(self._read(shell, service.name, topic, starts)))
+        self._readers.append(tasks.create_task(self._watch_health(shell)))
+
+    def stop_reading(self) -> None:
+        for reader in self._readers:
+            reader.cancel()
+
+    async def close(self) -> None:
+        with suppress(KafkaError, TimeoutError):
+            async with asyncio.timeout(REQUEST_SECONDS / 2):
+                await self._observer.stop()
+                await self._broker.stop()
+
+    async def _create(self, topics: Iterable[str]) -> None:
+        if not topics:
+            return
+        admin = AIOKafkaAdminClient(**self._client)
+        try:
+            await admin.start()
+            replicas = min(3, len((await admin.describe_cluster())["brokers"]))
+            # Kafka acknowledges before it syncs. Either a second broker or the disk must have the record by then.
+            durability = {"min.insync.replicas": "2"} if replicas == 3 else {"flush.messages": "1"}
+            wanted = [NewTopic(topic, PARTITIONS, replicas, topic_configs=durability) for topic in topics]
+            for topic, code, *_ in (await admin.create_topics(wanted)).topic_errors:
+                if code not in (0, TopicAlreadyExistsError.errno):
+                    raise for_code(code)(f"cannot create the topic {topic}")
+        finally:
+            await admin.close()
+
+    async def _end_offsets(self, topic: str) -> dict[int, int]:
+        try:
+            cluster = (
+                await self._observer._client.fetch_all_metadata()
+            )  # The public calls tell of subscribed topics only.
+            partitions = [TopicPartition(topic, number) for number in cluster.partitions_for_topic(topic) or ()]
+            ends = await self._observer.end_offsets(partitions) if partitions else {}
+        except KafkaError as error:
+            raise UnavailableError(self._explain(error)) from None
+        return {partition.partition: offset for partition, offset in ends.items()}
+
+    async def _read(self, shell: Shell, service: str, topic: str, starts: dict[int, int]) -> NoReturn:
+        # FastStream's own handlers would skip a batch that fails to parse, so its consumer is polled directly.
+        subscriber = self._broker.subscriber(
+            Topic(topic, declare=False),
+            group_id=topic if topic == inbox_topic(service) else f"checkrein.{service}.{topic}",
+            ack_policy=AckPolicy.MANUAL,
+            auto_offset_reset="none" if starts else "earliest",
+            isolation_level="read_committed",
+            session_timeout_ms=6000,
+            heartbeat_interval_ms=1000,
+        )
+        while True:
+            try:
+                await self._await_topic(topic)
+                await subscriber.start()
+                await self._pump(shell, service, subscriber.consumer, starts)
+            except (KafkaError, OSError) as error:
+                log.warning("reading %s failed, and starts again: %s", topic, summarize(error))
+            finally:
+                with suppress(KafkaError, TimeoutError):
+                    await asyncio.wait_for(subscriber.stop(), REQUEST_SECONDS / 2)
+            await asyncio.sleep(RETRY_SECONDS)
+
+    async def _await_topic(self, topic: str) -> None:
+        """Subscribing could create a business topic, and that is its owner's to do."""
+        if topic not in await self._observer.topics():
+            if topic not in OWN_TOPICS:
+                log.warning("the topic %s does not exist. It will be read from its start once it does.", topic)
+            while topic not in await self._observer.topics():  # noqa: ASYNC110 - Kafka sends no word of a new topic.
+                await asyncio.sleep(RETRY_SECONDS)
+
+    async def _pump(self, shell: Shell, service: str, consumer: AIOKafkaConsumer, starts: dict[int, int]) -> NoReturn:
+        done: dict[TopicPartition, int] = {}
+        commit_at = 0.0
+        try:
+            while True:
+                fetched = await _fetch(consumer, starts)
+                await shell.tell(service, (Received(_plain(each)) for records in fetched.values() for each in records))
+                done |= {partition: records[-1].offset + 1 for partition, records in fetched.items()}
+                if time.monotonic() >= commit_at:
+                    await _commit(consumer, done)
+                    commit_at = time.monotonic() + OFFSET_COMMIT_SECONDS
+        finally:
+            await _commit(consumer, done)
+
+    async def _watch_health(self, shell: Shell) -> NoReturn:
+        while True:
+            try:
+                await asyncio.wait_for(self._observer.topics(), REQUEST_SECONDS * 1.5)
+            except (KafkaError, OSError) as error:
+                shell.note_trouble("broker", self._explain(error))
+            else:
+                shell.note_trouble("broker", None)
+            await asyncio.sleep(HEALTH_SECONDS)
+
+    def _explain(self, error: Exception) -> str:
+        cause = summarize(error)
+        return f"the Kafka broker at {self._servers} cannot be used ({cause}). Check that it runs, and CHECKREIN_KAFKA."
+
+
+async def _fetch(consumer: AIOKafkaConsumer, starts: dict[int, int]) -> dict[TopicPartition, list[Any]]:
+    try:
+        return dict(await consumer.getmany(timeout_ms=OFFSET_COMMIT_SECONDS * 1000, max_records=MAX_BATCH_MESSAGES))
+    except NoOffsetForPartitionError as error:
+        consumer.seek(error.args[0], starts.get(error.args[0].partition, 0))
+    except OffsetOutOfRangeError as error:
+        await consumer.seek_to_beginning(*error.args[0])
+    return {}
+
+
+async def _commit(consumer: AIOKafkaConsumer, done: dict[TopicPartition, int]) -> None:
+    """An offset that is not committed only means that its records come again."""
+    ours = {partition: offset for partition, offset in done.items() if partition in consumer.assignment()}
+    done.clear()
+    if ours:
+        with suppress(KafkaError, TimeoutError):
+            await asyncio.wait_for(consumer.commit(ours), OFFSET_COMMIT_SECONDS)
+
+
+def _plain(record: Any) -> Record:
+    return Record(record.topic, record.partition, record.offset, record.timestamp, list(record.headers), record.value)

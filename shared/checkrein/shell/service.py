@@ -1,0 +1,34 @@
+"""What the shell needs from a service: a state machine, and adapters for the work that it asks for."""
+
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Iterator, Mapping
+from typing import Any, ClassVar
+
+from checkrein.messages import Message, Record
+from checkrein.shell.step import Step
+from checkrein.shell.tables import Tables
+
+
+class Service(ABC):
+    tables: ClassVar[Tables]
+    inbox: ClassVar[tuple[type[Message], ...]]
+    """The kinds of message that other services may send. The rest come from this process alone."""
+
+    topics: Mapping[str, str] = {}
+    """The topics that it reads beside its inbox, each with the tenant that sees its dead letters."""
+
+    @property
+    def name(self) -> str:
+        return self.tables.service
+
+    @abstractmethod
+    def decide(self, step: Step, message: Any) -> object:
+        """Make one transition, without I/O. What it returns goes to whoever asked, after the commit."""
+
+    def read(self, record: Record) -> Iterator[Message]:
+        """Turn a record of one of `topics` into messages. Raises InvalidInputError to have it dead-lettered."""
+        raise NotImplementedError
+
+    def perform(self, work: Any) -> AsyncIterator[Message]:
+        """Do slow work, and yield what came of it. Each message is committed before the work goes on."""
+        raise NotImplementedError

@@ -1,0 +1,70 @@
+"""What a service remembers: the base of its own states, and the few that the shell keeps for it."""
+
+from typing import Any
+
+from msgspec import Raw, Struct
+from sqlalchemy import Table
+
+from checkrein.messages import Subject
+
+Key = tuple[Table, str]
+
+
+class State(Struct):
+    id: str
+
+    def owner(self) -> str | None:
+        """A worker that is doing work for this state. Should it vanish, the service gets `Orphaned`."""
+        return None
+
+    def due_at(self) -> float | None:
+        """When the service wants to get `Due`."""
+        return None
+
+    def columns(self) -> tuple[Any, ...]:
+        """The values of the table's own columns, in order."""
+        return ()
+
+    def signals(self) -> tuple[str, ...]:
+        """Which waiting requests should look again, now that this state has been committed."""
+        return ()
+
+
+class RunState(State):
+    """A state that belongs to a run, and numbers the audit records that it gives rise to."""
+
+    subject: Subject
+    records: int
+
+    def stream(self, service: str) -> str:
+        return service
+
+
+class Letter(State):
+    """A Kafka record in the outbox. Publishing it is its owner's work."""
+
+    worker: str
+    topic: str
+    key: str
+    headers: dict[str, str]
+    value: Raw
+
+    def owner(self) -> str:
+        return self.worker
+
+
+class Bookmark(State):
+    """Where each partition of a business topic ended when a service first came to it."""
+
+    offsets: dict[int, int]
+
+
+class Payload(State):
+    """JSON that is kept out of states and messages. It is written once, and any service may read it."""
+
+    tenant: str
+    run_id: str
+    value: Raw
+
+    def columns(self) -> tuple[str, str]:
+        return self.tenant, self.run_id

@@ -1,0 +1,126 @@
+"""What a state machine sees, and all that it can do.
+
+A step is pure. Time and ids are given to it, each state that it reads is a copy of its own, and whatever it asks
+for happens only if its batch commits. So a step may be thrown away and run again, and often is.
+"""
+
+import random
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, TypeVar, cast
+
+import msgspec
+from sqlalchemy import Table
+
+from checkrein.messages import Message, Recorded, Subject
+from checkrein.shell.state import Key, RunState, State
+from checkrein.shell.tables import Tables
+
+S = TypeVar("S", bound=State)
+
+encode = msgspec.json.Encoder().encode
+
+
+@cache
+def decoder(kind: Any) -> msgspec.json.Decoder[Any]:
+    return msgspec.json.Decoder(kind)
+
+
+class Due(Message):
+    """The time that a state gave as `due_at` has come."""
+
+    kind: type[State]
+    id: str
+
+
+class Orphaned(Message):
+    """The work that `worker` was doing for a state will not be finished. It may have been done in part."""
+
+    kind: type[State]
+    id: str
+    worker: str
+
+
+@dataclass(slots=True)
+class Event:
+    """Something for a public topic. `url` is where the API serves `data`."""
+
+    topic: str
+    type: str
+    id: str
+    url: str
+    data: object
+    subject: Subject | None = None
+
+
+class Step:
+    """`has_room` is false while this process is full or draining. Work must then wait in the store, by `due_at`."""
+
+    def __init__(
+        self,
+        tables: Tables,
+        read: Callable[[Key], bytes | None],
+        entropy: random.Random,
+        *,
+        now: float,
+        worker: str,
+        has_room: bool,
+    ) -> None:
+        self._tables, self._read, self._entropy = tables, read, entropy
+        self.now, self.worker, self.has_room = now, worker, has_room
+        self.states: dict[Key, State] = {}
+        self.deleted: list[Key] = []
+        self.rows: list[tuple[Table, tuple[Any, ...]]] = []
+        self.messages: list[tuple[str, Message]] = []
+        self.events: list[Event] = []
+        self.work: list[tuple[Key, object]] = []
+
+    def get(self, kind: type[S], id: str) -> S | None:
+        """Read a state. Changes that are made to it are saved."""
+        key = self._tables.of[kind], id
+        if key not in self.states and (body := self._read(key)) is not None:
+            self.states[key] = decoder(kind).decode(body)
+        return cast("S | None", self.states.get(key))
+
+    def add(self, state: S) -> S:
+        """Create a state. If another process gets there first, the step is run again."""
+        self.states[self._key(state)] = state
+        return state
+
+    def delete(self, kind: type[State], id: str) -> None:
+        self.deleted.append((self._tables.of[kind], id))
+
+    def append(self, table: Table, *values: object) -> None:
+        """Insert a row that never changes, unless it is there already."""
+        self.rows.append((table, values))
+
+    def send(self, service: str, message: Message) -> None:
+        self.messages.append((service, message))
+
+    def publish(self, event: Event) -> None:
+        self.events.append(event)
+
+    def start(self, state: State, work: object) -> None:
+        """Have slow work done once the intent is committed. The state must name `self.worker` as its owner."""
+        self.work.append((self._key(state), work))
+
+    def record(self, state: RunState, type: str, /, **data: object) -> None:
+        """Add to the run's audit record."""
+        state.records += 1
+        stream = state.stream(self._tables.service)
+        self.send("audit", Recorded(state.subject, stream, state.records, type, self.now, msgspec.Raw(encode(data))))
+
+    def new_id(self, prefix: str) -> str:
+        """An id that sorts by time, which keeps lists in order and indexes compact."""
+        return f"{prefix}_{int(self.now * 1e6):013x}{self._entropy.getrandbits(60):015x}"
+
+    def new_trace_id(self) -> str:
+        return f"{self._entropy.getrandbits(128) or 1:032x}"
+
+    def backoff(self, failures: int) -> float:
+        """When to try again: from a quarter of a second, doubling up to 30, and spread so that runs do not bunch."""
+        return self.now + min(30.0, 0.25 * 2.0 ** min(failures - 1, 10)) * self._entropy.uniform(1, 1.25)
+
+    def _key(self, state: State) -> Key:
+        return self._tables.of[type(state)], state.id

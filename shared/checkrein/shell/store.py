@@ -1,0 +1,151 @@
+"""The shell's SQL. Every write of a state is fenced: it fails unless the row is still as the batch read it."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cache
+from typing import Any, TypeVar
+
+from sqlalchemy import Connection, Dialect, Select, Table, bindparam, case, delete, literal_column, select
+from sqlalchemy.dialects import postgresql, sqlite
+
+from checkrein.shell.batch import ABSENT, Batch, Row
+from checkrein.shell.database import Database
+from checkrein.shell.recent import Recent
+from checkrein.shell.state import Key, State
+from checkrein.shell.step import decoder
+
+MAX_CACHE_BYTES = 16 * 1024 * 1024
+
+S = TypeVar("S", bound=State)
+
+
+class Store:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        # With other writers about, a remembered row could be stale and make a fresh message look like a duplicate.
+        self._recent: Recent[Key, Row] = Recent(MAX_CACHE_BYTES if database.exclusive else 0)
+        self.cached = self._recent.get
+
+    async def load(self, keys: Collection[Key]) -> dict[Key, Row]:
+        def query(connection: Connection) -> dict[Key, Row]:
+            rows = dict.fromkeys(keys, ABSENT)
+            for table, ids in _by_table(keys):
+                for id, revision, body in connection.execute(_by_id(table), {"ids": ids}).all():
+                    rows[table, id] = Row(revision, body)
+            return rows
+
+        return await self.database.read(query)
+
+    async def commit(self, batch: Batch) -> None:
+        """Write all of a batch or nothing, each table once. Raises ConflictError if it decided on a stale row."""
+        states: defaultdict[Table, list[tuple[Any, ...]]] = defaultdict(list)
+        for key, (state, body) in batch.changed.items():
+            revision = batch.loaded[key].revision + 1
+            states[key[0]].append((state.id, revision, state.owner(), state.due_at(), *state.columns(), body))
+
+        def statements(connection: Connection) -> None:
+            # Every process takes its locks in one order, so none deadlocks.
+            for table in sorted(states, key=lambda table: table.name):
+                connection.exec_driver_sql(_fenced_upsert(table, connection.dialect), sorted(states[table]))
+            for table, rows in batch.appended.items():
+                connection.exec_driver_sql(_insert_once(table, connection.dialect), rows)
+            for table, ids in _by_table(batch.deleted):
+                connection.execute(delete(table).where(table.c.id.in_(ids)))
+
+        if states or batch.appended or batch.deleted:
+            try:
+                await self.database.write(statements)
+            except BaseException:
+                self._recent.clear()
+                raise
+        for key, (_, body) in batch.changed.items():
+            self._recent.put(key, Row(batch.loaded[key].revision + 1, body), len(body))
+        for key in batch.deleted:
+            self._recent.discard(key)
+
+    async def get(self, kind: type[S], table: Table, id: str) -> S | None:
+        row = self.cached((table, id)) or (await self.load([(table, id)]))[table, id]
+        return None if row.body is None else decoder(kind).decode(row.body)
+
+    async def rows(self, statement: Select[Any]) -> Sequence[Any]:
+        return await self.database.read(lambda connection: connection.execute(statement).all())
+
+    async def page(
+        self,
+        kind: type[S],
+        table: Table,
+        wanted: Mapping[str, object],
+        *,
+        limit: int,
+        after: str | None,
+        newest: bool = False,
+    ) -> tuple[list[S], str | None]:
+        """Up to `limit` states in order of id, and the cursor for the rest. A wanted value of None matches any."""
+        statement = select(table.c.body).order_by(table.c.id.desc() if newest else table.c.id)
+        statement = statement.where(*(table.c[name] == value for name, value in wanted.items() if value is not None))
+        if after:
+            statement = statement.where(table.c.id < after if newest else table.c.id > after)
+        rows = await self.rows(statement.limit(limit + 1))
+        states = [decoder(kind).decode(body) for (body,) in rows[:limit]]
+        return states, states[-1].id if len(rows) > limit else None
+
+    async def owned(self, table: Table) -> Sequence[tuple[str, str]]:
+        """The id and the owner of each state that has work under way."""
+        return await self.rows(_owned(table))
+
+    async def due(self, table: Table, before: float, limit: int) -> Sequence[tuple[str, float]]:
+        parameters = {"before": before, "limit": limit}
+        return await self.database.read(lambda connection: connection.execute(_due(table), parameters).tuples().all())
+
+    async def renew_lease(self, leases: Table, worker: str, *, now: float, until: float) -> set[str]:
+        """Extend a worker's lease, drop those that ran out, and return the workers that hold one."""
+
+        def statements(connection: Connection) -> set[str]:
+            connection.execute(delete(leases).where((leases.c.worker == worker) | (leases.c.expires_at <= now)))
+            connection.execute(leases.insert().values(worker=worker, expires_at=until))
+            return set(connection.scalars(select(leases.c.worker)))
+
+        return await self.database.write(statements)
+
+
+def _by_table(keys: Iterable[Key]) -> Iterable[tuple[Table, list[str]]]:
+    ids = defaultdict(list)
+    for table, id in keys:
+        ids[table].append(id)
+    return ids.items()
+
+
+@cache
+def _by_id(table: Table) -> Select[Any, Any, Any]:
+    return select(table.c.id, table.c.revision, table.c.body).where(table.c.id.in_(bindparam("ids", expanding=True)))
+
+
+@cache
+def _owned(table: Table) -> Select[Any, Any]:
+    return select(table.c.id, table.c.owner).where(table.c.owner.is_not(None))
+
+
+@cache
+def _due(table: Table) -> Select[Any, Any]:
+    due_at = table.c.due_at
+    return select(table.c.id, due_at).where(due_at <= bindparam("before")).order_by(due_at).limit(bindparam("limit"))
+
+
+def _insert(table: Table, dialect: Dialect) -> sqlite.Insert | postgresql.Insert:
+    return sqlite.insert(table) if dialect.name == "sqlite" else postgresql.insert(table)
+
+
+@cache
+def _insert_once(table: Table, dialect: Dialect) -> str:
+    return str(_insert(table, dialect).on_conflict_do_nothing().inline().compile(dialect=dialect))
+
+
+@cache
+def _fenced_upsert(table: Table, dialect: Dialect) -> str:
+    """Compiled once and run on plain tuples. A stale write sets the revision to NULL, which the table refuses."""
+    insert = _insert(table, dialect)
+    new = insert.excluded
+    values: dict[str, Any] = {column.name: new[column.name] for column in table.c if not column.info.get("fixed")}
+    values["revision"] = case((new.revision - table.c.revision == literal_column("1"), new.revision))
+    del values["id"]
+    return str(insert.on_conflict_do_update(index_elements=["id"], set_=values).inline().compile(dialect=dialect))
