@@ -1,0 +1,72 @@
+"""What the planner's own routes, triggers and model client tell its state machine, and the work that it asks for."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from checkrein.api.routes import Caller
+from checkrein.messages import Message, Proposal, Subject
+from checkrein.resources import Cause, Reason
+
+
+class Start(Message):
+    """Starts with one `key` make one run. Where they give a `request` digest, it must be the same too."""
+
+    tenant: str
+    requester: str
+    agent: str
+    input: str
+    context: dict[str, Any]
+    trace_id: str | None
+    key: str | None = None
+    request: str | None = None
+    cause: Cause | None = None
+
+
+class Cancel(Message):
+    run_id: str
+    caller: Caller
+    rollback: bool
+
+
+class Resume(Message):
+    run_id: str
+    caller: Caller
+    limits: dict[str, float]
+
+
+class Ask(Struct, frozen=True):
+    """Work: send the first `entries` of the transcript to the model. `newest` are the last of them, if at hand."""
+
+    subject: Subject
+    number: int
+    round: int
+    model: str
+    model_name: str
+    entries: int
+    newest: list[bytes]
+    max_seconds: float
+
+
+class Reply(Struct, frozen=True):
+    """`message` is fit to be sent back to the model. Without `calls`, `content` is the final answer."""
+
+    message: str
+    content: str
+    calls: list[Proposal]
+
+
+class Failure(Struct, frozen=True):
+    """Only `model_unavailable` is worth another try."""
+
+    reason: Reason
+    detail: str
+    retry_after_seconds: float = 0
+
+
+class Answered(Message):
+    run_id: str
+    ask: int
+    outcome: Reply | Failure
+    tokens: int
+    seconds: float

@@ -1,0 +1,39 @@
+"""Runs, their transcripts, and what keeps a repeated request or event from starting a second one."""
+
+from alembic import op
+from sqlalchemy import Column, Index, Integer, LargeBinary, Text
+
+from checkrein.shell.tables import Identifier, fixed_column, lease_layout, sparse_index, state_layout
+
+revision = "1"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table("planner_leases", *lease_layout())
+    for name in ("planner_outbox", "planner_intakes", "planner_bookmarks"):
+        op.create_table(name, *state_layout(name))
+    op.create_table(
+        "planner_runs",
+        *state_layout(
+            "planner_runs",
+            fixed_column("tenant"),
+            fixed_column("requester"),
+            fixed_column("agent"),
+            fixed_column("cause", nullable=True),
+            Column("status", Text, nullable=False),
+            Column("reason", Text),
+            Index("planner_runs_by_tenant", "tenant", "id"),
+            Index("planner_runs_by_requester", "tenant", "requester", "id"),
+            Index("planner_runs_by_agent", "tenant", "agent", "id"),
+            Index("planner_runs_by_status", "tenant", "status", "id"),
+            sparse_index("planner_runs_by_reason", "tenant", "reason", "id", on="reason"),
+            sparse_index("planner_runs_by_cause", "tenant", "cause", "id", on="cause"),
+        ),
+    )
+    op.create_table(
+        "planner_transcripts",
+        Column("run_id", Identifier, primary_key=True),
+        Column("position", Integer, primary_key=True),
+        Column("body", LargeBinary, nullable=False),
+    )

@@ -1,0 +1,62 @@
+"""The client for OpenAI-compatible model servers. It makes one attempt; the state machine decides on another."""
+
+import time
+from functools import cache
+
+from yarl import URL
+
+from checkrein.config.schema import Config
+from checkrein.outbound import NoResponseError, Outbound
+from checkrein.shell.step import encode
+from checkrein.traces import traceparent
+from checkrein_planner.messages import Answered, Ask, Failure, Reply
+from checkrein_planner.replies import read_response
+
+BYTES_PER_TOKEN = 4
+
+
+class ModelClient:
+    def __init__(self, config: Config, outbound: Outbound) -> None:
+        self._config, self._outbound = config, outbound
+        self._head = cache(self._request_head)
+        self._urls = {name: _completions_url(model.base_url) for name, model in config.models.items()}
+
+    async def ask(self, ask: Ask, transcript: bytes) -> Answered:
+        model, run_id = self._config.models[ask.model], ask.subject.run_id
+        body = b"".join((self._head(ask.subject.agent, ask.model_name), transcript, b"]}"))
+        headers = {
+            "Content-Type": "application/json",
+            "traceparent": traceparent(ask.subject.trace_id, run_id, ask.number),
+        }
+        if key := model.api_key.get_secret_value():
+            headers["Authorization"] = f"Bearer {key}"
+        began, seconds = time.monotonic(), min(model.timeout, ask.max_seconds + 0.01)
+        outcome: Reply | Failure
+        try:
+            response = await self._outbound.send("POST", self._urls[ask.model], headers, body, seconds=seconds)
+        except NoResponseError as error:
+            outcome, tokens = Failure("model_unavailable", f"The model is not available: {error}."), 0
+        else:
+            outcome, tokens = read_response(response, ask.round, secret=key)
+            if not tokens and response.status == 200:  # A server that reports no usage is not free.
+                tokens = (len(body) + len(response.body)) // BYTES_PER_TOKEN
+        return Answered(run_id, ask.number, outcome, tokens, round(time.monotonic() - began, 4))
+
+    def _request_head(self, agent: str, model_name: str) -> bytes:
+        """All of a request but its messages. The model is shown its agent's whitelist, and no other tool."""
+        offered = {name: self._config.tools[name] for name in self._config.agents[agent].tools}
+        functions = [
+            {
+                "name": name,
+                "description": tool.description or "",
+                "parameters": {"type": "object", **(tool.parameters or {})},
+            }
+            for name, tool in offered.items()
+        ]
+        tools = {"tools": [{"type": "function", "function": function} for function in functions]} if functions else {}
+        return encode({"model": model_name, **tools, "messages": []}).removesuffix(b"]}")
+
+
+def _completions_url(base_url: str) -> URL:
+    base = URL(base_url)
+    return base.with_path(base.path.rstrip("/") + "/chat/completions", keep_query=True)

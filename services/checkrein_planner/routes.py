@@ -1,0 +1,84 @@
+"""The planner's HTTP handlers: start, read and steer runs."""
+
+from functools import partial
+from typing import Any
+
+from checkrein.api import endpoints
+from checkrein.api.requests import NewRun, Resumption, RunFilter, RunWait
+from checkrein.api.routes import Caller, Handler, Request
+from checkrein.config.document import suggest
+from checkrein.config.schema import Config
+from checkrein.errors import Refusal, not_found
+from checkrein.resources import Page, Run
+from checkrein.shell.loop import Shell
+from checkrein.traces import trace_id_in
+from checkrein.values import digest
+from checkrein_planner.messages import Cancel, Resume, Start
+from checkrein_planner.state import StoredRun
+from checkrein_planner.tables import RUNS
+
+
+def handlers(shell: Shell, config: Config) -> dict[endpoints.Endpoint, Handler]:
+    return {
+        endpoints.START_RUN: partial(start_run, shell, config),
+        endpoints.GET_RUN: partial(get_run, shell),
+        endpoints.LIST_RUNS: partial(list_runs, shell),
+        endpoints.CANCEL_RUN: lambda request: shell.ask("planner", Cancel(request.id, request.caller, rollback=False)),
+        endpoints.ROLL_BACK_RUN: lambda request: shell.ask(
+            "planner", Cancel(request.id, request.caller, rollback=True)
+        ),
+        endpoints.RESUME_RUN: partial(resume_run, shell),
+    }
+
+
+async def start_run(shell: Shell, config: Config, request: Request[RunWait, NewRun]) -> Run:
+    caller, new = request.caller, request.body
+    if new.agent not in config.agents:
+        raise Refusal(422, "unknown_agent", f'There is no agent "{new.agent}". {suggest(new.agent, config.agents)}')
+    shell.require_health()
+    if not shell.process.has_room("planner"):
+        raise Refusal(429, "too_many_runs", "The planner is full. Try again in a moment.")
+    key = asked = None
+    if (header := request.headers.get("idempotency-key")) is not None:
+        if not (bare := header.removeprefix('"').removesuffix('"')):
+            raise Refusal(400, "invalid_key", "The Idempotency-Key is empty. Give it a value, or leave it out.")
+        key, asked = digest("key", caller.tenant, caller.name, bare), digest(new.agent, new.input, new.context)
+    trace_id = trace_id_in(request.headers.get("traceparent"))
+    start = Start(caller.tenant, caller.name, new.agent, new.input, new.context, trace_id, key, asked)
+    run: Run = await shell.ask("planner", start)
+    return await _watch(shell, caller, run.id, request.query) if request.query.wait else run
+
+
+async def get_run(shell: Shell, request: Request[RunWait, None]) -> Run:
+    return await _watch(shell, request.caller, request.id, request.query)
+
+
+async def list_runs(shell: Shell, request: Request[RunFilter, None]) -> Page[Run]:
+    caller, query = request.caller, request.query
+    wanted = {
+        "tenant": caller.tenant,
+        "requester": None if caller.oversees() else caller.name,
+        "status": query.status,
+        "reason": query.reason,
+        "agent": query.agent,
+        "cause": query.cause_id and digest(query.cause_id),
+    }
+    runs, rest = await shell.store.page(StoredRun, RUNS, wanted, limit=query.limit, after=query.after, newest=True)
+    return Page([run.public() for run in runs], rest)
+
+
+async def resume_run(shell: Shell, request: Request[Any, Resumption]) -> object:
+    limits = request.body.limits.model_dump(exclude_unset=True) if request.body.limits else {}
+    return await shell.ask("planner", Resume(request.id, request.caller, limits))
+
+
+async def _watch(shell: Shell, caller: Caller, run_id: str, query: RunWait) -> Run:
+    async def look() -> StoredRun:
+        run = await shell.store.get(StoredRun, RUNS, run_id)
+        if run is None or not caller.sees(run.subject):
+            raise not_found("run")
+        return run
+
+    busy = ("queued", "running", "waiting") if query.until else ("queued", "running")
+    run = await shell.watchers.wait(run_id, query.wait, look, lambda run: run.standing.status not in busy)
+    return run.public()

@@ -1,0 +1,43 @@
+"""The planner's state machine, joined to its triggers and its model."""
+
+from collections.abc import AsyncIterator, Iterator
+
+from checkrein.config.schema import Config
+from checkrein.errors import UnavailableError
+from checkrein.messages import Message, Record, Reported
+from checkrein.outbound import Outbound
+from checkrein.shell.service import Service
+from checkrein.shell.step import Step
+from checkrein.shell.store import Store
+from checkrein_planner import machine, triggers
+from checkrein_planner.messages import Answered, Ask, Failure, Reply
+from checkrein_planner.model import ModelClient
+from checkrein_planner.tables import TABLES
+from checkrein_planner.transcript import Transcripts
+
+
+class Planner(Service):
+    tables = TABLES
+    inbox = (Reported,)
+
+    def __init__(self, config: Config, store: Store, outbound: Outbound) -> None:
+        self.topics = {trigger.topic: config.principals[trigger.principal].tenant for trigger in config.triggers}
+        self._config = config
+        self._transcripts = Transcripts(store)
+        self._model = ModelClient(config, outbound)
+
+    def decide(self, step: Step, message: machine.Incoming) -> object:
+        return machine.decide(self._config, step, message)
+
+    def read(self, record: Record) -> Iterator[Message]:
+        return triggers.starts(self._config, record)
+
+    async def perform(self, work: Ask) -> AsyncIterator[Message]:
+        run_id = work.subject.run_id
+        try:
+            answered = await self._model.ask(work, await self._transcripts.joined(work))
+        except UnavailableError as error:
+            answered = Answered(run_id, work.number, Failure("model_unavailable", str(error)), 0, 0)
+        if isinstance(answered.outcome, Reply) and not answered.outcome.calls:
+            self._transcripts.forget(run_id)
+        yield answered

@@ -1,0 +1,95 @@
+"""A run as the planner keeps it. Its transcript lies apart, so that a step costs no more late in a run than early."""
+
+from typing import Any
+
+from msgspec import Struct, field
+
+from checkrein.messages import Proposal, Reported
+from checkrein.resources import Cause, Effect, Reason, Run, RunStatus, Usage, moment
+from checkrein.shell.state import RunState, State
+from checkrein.values import digest
+
+
+class Standing(Struct, frozen=True):
+    status: RunStatus
+    reason: Reason | None = None
+    detail: str | None = None
+
+
+class StoredRun(RunState, omit_defaults=True):
+    created_at: float
+    context: dict[str, Any]
+    cause: Cause | None
+    model: str
+    model_name: str
+    limits: dict[str, float]
+    """The agent's limits when the run started."""
+    usage: Usage
+    standing: Standing
+    """What callers see. It follows from the fields below."""
+
+    granted: dict[str, float] = field(default_factory=dict)
+    """Limits that an operator has set for this run."""
+    rest: Standing | None = None
+    """Why the loop has stopped, for good or until someone acts."""
+    output: str | None = None
+    entries: int = 0
+    """The length of the stored transcript."""
+
+    asks: int = 0
+    failures: int = 0
+    worker: str | None = None
+    wake_at: float | None = None
+
+    reply: str | None = None
+    """The model's message of the open turn. It joins the transcript together with its results, never without."""
+    unsent: list[Proposal] = field(default_factory=list)
+    turns: int = 0
+    hold: Reason | None = None
+    effects: dict[str, Effect] = field(default_factory=dict)
+    contradicted: bool = False
+    reports: int = 0
+    early_reports: dict[int, Reported] = field(default_factory=dict)
+
+    halts_requested: int = 0
+    halts_finished: int = 0
+    rollback: bool = False
+
+    def owner(self) -> str | None:
+        return self.worker
+
+    def due_at(self) -> float | None:
+        return self.wake_at
+
+    def columns(self) -> tuple[str | None, ...]:
+        subject, standing = self.subject, self.standing
+        cause = digest(self.cause.id) if self.cause else None
+        return subject.tenant, subject.requester, subject.agent, cause, standing.status, standing.reason
+
+    def signals(self) -> tuple[str, ...]:
+        return () if self.standing.status in ("queued", "running") else (self.id,)
+
+    def public(self) -> Run:
+        return Run(
+            id=self.id,
+            tenant=self.subject.tenant,
+            trace_id=self.subject.trace_id,
+            agent=self.subject.agent,
+            requester=self.subject.requester,
+            status=self.standing.status,
+            reason=self.standing.reason,
+            detail=self.standing.detail,
+            output=self.output,
+            usage=self.usage,
+            context=self.context,
+            cause=self.cause,
+            effects=list(self.effects.values()),
+            created_at=moment(self.created_at),
+        )
+
+
+class Intake(State):
+    """The run that an idempotency key or a business event has started. `request` is a digest of what was asked."""
+
+    run_id: str
+    request: str | None

@@ -1,0 +1,36 @@
+"""The planner's tables."""
+
+from sqlalchemy import Column, Index, Integer, LargeBinary, Table, Text
+
+from checkrein.shell.state import Bookmark
+from checkrein.shell.tables import Identifier, Tables, fixed_column, sparse_index
+from checkrein_planner.state import Intake, StoredRun
+
+TABLES = Tables("planner")
+TABLES.states(Intake, "intakes")
+TABLES.states(Bookmark, "bookmarks")
+
+RUNS = TABLES.states(
+    StoredRun,
+    "runs",
+    fixed_column("tenant"),
+    fixed_column("requester"),
+    fixed_column("agent"),
+    fixed_column("cause", nullable=True),
+    Column("status", Text, nullable=False),
+    Column("reason", Text),
+    Index("planner_runs_by_tenant", "tenant", "id"),
+    Index("planner_runs_by_requester", "tenant", "requester", "id"),
+    Index("planner_runs_by_agent", "tenant", "agent", "id"),
+    Index("planner_runs_by_status", "tenant", "status", "id"),
+    sparse_index("planner_runs_by_reason", "tenant", "reason", "id", on="reason"),
+    sparse_index("planner_runs_by_cause", "tenant", "cause", "id", on="cause"),
+)
+
+TRANSCRIPTS = Table(
+    "planner_transcripts",
+    TABLES.metadata,
+    Column("run_id", Identifier, primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("body", LargeBinary, nullable=False),
+)

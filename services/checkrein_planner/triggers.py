@@ -1,0 +1,58 @@
+"""Business events become runs. However often an event comes, each agent acts on it once."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import ValidationError
+
+from checkrein.api.requests import NewRun
+from checkrein.cloudevents import read_event, read_headers
+from checkrein.config.schema import Config, Trigger
+from checkrein.errors import InvalidInputError
+from checkrein.expressions import evaluate, holds, render
+from checkrein.messages import Record
+from checkrein.resources import Cause
+from checkrein.traces import trace_id_in
+from checkrein.values import digest, to_json
+from checkrein_planner.messages import Start
+
+
+def starts(config: Config, record: Record) -> Iterator[Start]:
+    """Yield a start for each trigger that matches, then raise InvalidInputError if any could not judge the event."""
+    event = read_event(record)
+    trace_id = trace_id_in(read_headers(record).get("traceparent")) or trace_id_in(event.get("traceparent"))
+    failures = []
+    for trigger in config.triggers:
+        try:
+            if trigger.topic == record.topic and (trigger.when is None or holds(trigger.when, {"event": event})):
+                yield _start(trigger, config.principals[trigger.principal].tenant, record, event, trace_id)
+        except InvalidInputError as error:
+            failures.append(f'the trigger for agent "{trigger.agent}" cannot use this event: {error}')
+    if failures:
+        raise InvalidInputError("; ".join(failures))
+
+
+def _start(trigger: Trigger, tenant: str, record: Record, event: dict[str, Any], trace_id: str | None) -> Start:
+    context = {name: evaluate(source, {"event": event}) for name, source in trigger.context.items()}
+    try:
+        new = NewRun(agent=trigger.agent, input=render(trigger.input, event), context=context)
+    except ValidationError as error:
+        raise InvalidInputError(f"{error.errors()[0]['loc'][0]}: {error.errors()[0]['msg']}") from None
+    cause = _cause(trigger, record, event)
+    key = digest("event", tenant, trigger.agent, cause.source, cause.id)
+    return Start(tenant, trigger.principal, new.agent, new.input, new.context, trace_id, key, cause=cause)
+
+
+def _cause(trigger: Trigger, record: Record, event: dict[str, Any]) -> Cause:
+    if "source" in event:
+        subject = event.get("subject")
+        return Cause(event["source"], event["id"], subject if isinstance(subject, str) else None)
+    # The timestamp tells records apart when a topic has been deleted and made again.
+    id = (
+        evaluate(trigger.id, {"event": event})
+        if trigger.id
+        else f"{record.partition}-{record.offset}-{record.timestamp_ms}"
+    )
+    if id in (None, ""):
+        raise InvalidInputError(f"`{trigger.id}` is empty, so the event could not be told from others")
+    return Cause(f"kafka:{record.topic}", id if isinstance(id, str) else to_json(id))
