@@ -1,0 +1,75 @@
+"""From the gate to an outcome. A write is tried again only if it provably never arrived."""
+
+from checkrein_executor import approvals, unknowns
+from checkrein_executor.books import Books
+from checkrein_executor.gate import Denial
+from checkrein_executor.ledger import Call
+from checkrein_executor.messages import Attempted, Outcome
+
+RECHECK_SECONDS = 0.5
+
+_ORPHANED = Outcome("unknown", "The executor stopped while the call was under way.", "interrupted")
+
+
+def try_to_start(books: Books, call: Call) -> None:
+    """The verdict, the business key and the intent are committed together, and only then does anything leave."""
+    step = books.step
+    verdict = books.gate.judge(step, books.ledger, call)
+    if isinstance(verdict, Denial):
+        books.refuse(call, verdict)
+    elif verdict == "needs_approval":
+        approvals.ask(books, call)
+    elif verdict == "other_run":
+        call.move("ready", hold="other_run", wake_at=step.now + RECHECK_SECONDS)
+    elif not step.has_room:
+        call.move("ready", wake_at=step.now + RECHECK_SECONDS)
+    else:
+        call.move("running")
+        if call.effect != "read":
+            books.intend(call)
+        call.attempt += 1
+        attempt = books.start(call, call.attempt, call.tool, call.arguments)
+        call.worker, call.sent_at, call.deadline = step.worker, attempt.started_at, attempt.deadline
+
+
+def conclude(books: Books, attempted: Attempted) -> None:
+    attempt, outcome = attempted.attempt, attempted.outcome
+    call = books.ledger.call(attempt.call_id)
+    if call is None or call.status == "settled":
+        unknowns.hear_late(books, attempted)
+    elif outcome.kind == "done":
+        approvals.withdraw(books, call)
+        books.succeed(call, outcome.text)
+    elif attempt.number == call.attempt and call.status in ("running", "unknown"):
+        _fall_short(books, call, outcome)
+
+
+def abandon(books: Books, worker: str) -> None:
+    for call in books.ledger.calls:
+        if call.worker == worker and call.status == "running":
+            _fall_short(books, call, _ORPHANED)
+        elif call.worker == worker:
+            call.worker = None
+        if call.prober == worker:
+            call.prober, call.wake_at = None, books.step.now
+
+
+def _fall_short(books: Books, call: Call, outcome: Outcome) -> None:
+    tool, uncertain = books.gate.tools.get(call.tool), outcome.kind == "unknown"
+    if not outcome.still_running:
+        call.worker = None
+    if uncertain and call.status == "unknown":
+        return
+    call.error = outcome.text
+    call.doubtful |= uncertain and call.effect == "idempotent"
+    safe_to_retry = outcome.kind == "retry" or (uncertain and call.effect != "write")
+    if safe_to_retry and tool and call.attempt < tool.settings.attempts:
+        if call.status == "unknown":
+            books.note(call, "pending")
+        call.move("ready", wake_at=books.step.backoff(call.attempt))
+        call.prober = None
+        books.record("call.retrying", call, error=outcome.text)
+    elif call.doubtful or (uncertain and call.effect == "write"):
+        books.doubt(call, outcome.text)
+    else:
+        books.fail(call, Denial(outcome.code, outcome.text))

@@ -1,0 +1,141 @@
+"""Bookkeeping for one step: each way in which a call ends reaches ledger, business key, audit and planner together."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from checkrein.messages import Reported
+from checkrein.resources import Effect, Outcome, Reason
+from checkrein.shell.step import Step
+from checkrein_executor import results
+from checkrein_executor.gate import Denial, Gate, business_key, fingerprint
+from checkrein_executor.ledger import Call, Claim, Entry, Ledger
+from checkrein_executor.messages import Attempt
+
+_HOLDS_BY_URGENCY: tuple[Reason, ...] = ("unknown_outcome", "approval", "other_run")
+
+
+@dataclass(slots=True)
+class Books:
+    step: Step
+    gate: Gate
+    ledger: Ledger
+    effects: dict[str, Effect] = field(default_factory=dict)
+    turn_results: list[str] | None = None
+    halted: int = 0
+    shortfall: Reason | None = None
+    contradicted: bool = False
+
+    def record(self, type: str, call: Call, **data: object) -> None:
+        self.step.record(self.ledger, type, call_id=call.id, tool=call.tool, **data)
+
+    def start(
+        self, call: Call, number: int, tool: str, arguments: dict[str, Any], *, is_probe: bool = False
+    ) -> Attempt:
+        ledger, now = self.ledger, self.step.now
+        deadline = now + self.gate.tools[tool].settings.timeout
+        attempt = Attempt(ledger.subject, ledger.context, call.id, number, tool, arguments, now, deadline, is_probe)
+        purpose = "probe" if is_probe else "undo" if call.undoes else "model"
+        details = {"arguments": arguments, "attempt": number, "purpose": purpose}
+        self.step.record(ledger, "call.started", call_id=call.id, tool=tool, **details)
+        self.step.start(ledger, attempt)
+        return attempt
+
+    def intend(self, call: Call) -> None:
+        """Enter a call that is about to change something, and take its business key."""
+        key = business_key(self.ledger, self.gate.tools[call.tool], call)
+        entry = self.ledger.entries[call.id] = Entry(call.id, call.tool, fingerprint(call), key, call.undoes)
+        self._mirror(entry)
+
+    def succeed(self, call: Call, result: str) -> None:
+        whole = result.encode()
+        shown, entry = results.bounded(whole), self.ledger.entries.get(call.id)
+        receipt = None
+        if entry or len(whole) > results.MAX_RESULT_BYTES:
+            receipt = results.keep_receipt(self.step, self.ledger, call.arguments, result)
+        if entry:
+            self.enter(entry, "done", receipt=receipt)
+        self.record("call.succeeded", call, result=shown, receipt=receipt)
+        self._settle(call, results.success(shown), fulfilled=True)
+
+    def fail(self, call: Call, denial: Denial, type: str = "call.failed") -> None:
+        """Settle a call that certainly changed nothing."""
+        first = (
+            results.bounded(bytes(results.read_receipt(self.step, denial.receipt).result)) if denial.receipt else None
+        )
+        self.note(call, "not_done", denial.code)
+        if call.undoes:
+            self.ledger.undo_failed = True
+            self.enter(self.ledger.entries[call.undoes], "done", code="undo_failed")
+        self.record(type, call, code=denial.code, message=denial.message)
+        self._settle(call, results.failure(denial.code, denial.message, first), fulfilled=denial.fulfilled)
+
+    def refuse(self, call: Call, denial: Denial) -> None:
+        """Make no further attempt. That does not take back an earlier one."""
+        if call.doubtful:
+            self.doubt(call, f"{call.error} It was not tried again ({denial.code}).")
+        else:
+            self.fail(call, denial, "call.refused")
+
+    def doubt(self, call: Call, error: str) -> None:
+        """Nobody knows whether the call took effect, so it waits for its probe or for an operator."""
+        call.error = error
+        tool = self.gate.tools.get(call.tool)
+        if tool and tool.settings.probe:
+            call.move("unknown", wake_at=self.step.now)
+        else:
+            call.move("unknown", hold="unknown_outcome")
+        self.note(call, "unknown")
+        self.record("call.unknown", call, error=error)
+
+    def note(self, call: Call, outcome: Outcome, code: str | None = None) -> None:
+        """Tell the planner how a call stands, if it is one that was meant to change something."""
+        if entry := self.ledger.entries.get(call.id):
+            self.enter(entry, outcome, code=code)
+        elif call.effect != "read" and call.version:
+            self.effects[call.id] = Effect(call.id, call.tool, outcome, code)
+
+    def enter(self, entry: Entry, outcome: Outcome, *, code: str | None = None, receipt: str | None = None) -> None:
+        was_done = entry.outcome == "done"
+        entry.outcome, entry.code, entry.receipt = outcome, code, receipt or entry.receipt
+        self.effects[entry.call_id] = entry.effect()
+        if was_done and outcome == "done" and receipt is None:
+            return
+        self._mirror(entry)
+        if entry.undoes and (outcome == "done" or was_done):
+            self.enter(self.ledger.entries[entry.undoes], "undone" if outcome == "done" else "done")
+
+    def report(self) -> None:
+        """Send the planner what this step has changed, if that is anything."""
+        ledger = self.ledger
+        holds = [call.hold for call in ledger.calls if call.hold]
+        hold = min(holds, key=_HOLDS_BY_URGENCY.index, default=None)
+        if not (self.effects or self.turn_results or self.halted or self.contradicted or hold != ledger.reported_hold):
+            return
+        ledger.reports += 1
+        report = Reported(
+            ledger.subject,
+            ledger.reports,
+            list(self.effects.values()),
+            ledger.unreported_seconds,
+            self.shortfall or hold,
+            self.turn_results,
+            self.halted,
+            self.contradicted,
+        )
+        ledger.reported_hold, ledger.unreported_seconds = hold, 0
+        self.step.send("planner", report)
+
+    def _settle(self, call: Call, message: str, *, fulfilled: bool) -> None:
+        call.move("settled")
+        call.message, call.fulfilled, call.worker, call.prober = message, fulfilled, None, None
+
+    def _mirror(self, entry: Entry) -> None:
+        """Keep a business key in step with its call. A key that another call has taken since is left to that one."""
+        if entry.claim is None:
+            return
+        claim = self.step.get(Claim, entry.claim) or self.step.add(Claim(entry.claim, entry.call_id, entry.outcome))
+        if claim.call_id == entry.call_id or not claim.is_held(self.step.now):
+            tool = self.gate.tools.get(entry.tool)
+            lasts = tool and tool.settings.once_per and tool.settings.once_per.lasts
+            claim.call_id, claim.outcome, claim.receipt = entry.call_id, entry.outcome, entry.receipt
+            claim.until = self.step.now + lasts if lasts and entry.outcome == "done" else None

@@ -1,0 +1,123 @@
+"""The executor's state machine: which call of a run moves next.
+
+Neighbouring reads go together. Any other call waits until all before it have settled, and once one of them has not
+worked, the rest of the turn is skipped.
+"""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from checkrein.errors import InvalidInputError, not_found
+from checkrein.messages import ApprovalSettled, HaltRequested, Proposal, TurnProposed, call_id, run_of
+from checkrein.shell.step import Due, Orphaned, Step
+from checkrein.values import parse_arguments
+from checkrein_executor import approvals, attempts, rollback, unknowns
+from checkrein_executor.books import Books
+from checkrein_executor.gate import CANCELLED, EXPIRED, Denial, Gate
+from checkrein_executor.ledger import Call, Ledger
+from checkrein_executor.messages import Attempted, Resolve
+
+_SKIPPED = Denial("skipped", "An earlier call of this turn did not work, so this one did not run.")
+
+Incoming = TurnProposed | HaltRequested | ApprovalSettled | Attempted | Resolve | Due | Orphaned
+
+
+def decide(gate: Gate, step: Step, message: Incoming) -> object:
+    ledger = _ledger_for(step, message)
+    if ledger is None:
+        return not_found("call")
+    books, answer = Books(step, gate, ledger), None
+    match message:
+        case TurnProposed(turn=turn) if turn == ledger.turn + 1 and not ledger.calls:
+            ledger.turn, ledger.context = turn, message.context
+            ledger.calls = [
+                _call(gate, call_id(ledger.id, turn, index), each) for index, each in enumerate(message.calls)
+            ]
+        case HaltRequested(number=number) if ledger.halt is None or number > ledger.halt.number:
+            ledger.halt, ledger.undo_failed = message, False
+        case ApprovalSettled():
+            approvals.hear(books, message)
+        case Attempted(attempt=attempt):
+            ledger.unreported_seconds += message.seconds
+            (unknowns.hear_probe if attempt.is_probe else attempts.conclude)(books, message)
+        case Resolve():
+            answer = unknowns.resolve(books, message)
+        case Orphaned(worker=worker):
+            attempts.abandon(books, worker)
+    _proceed(books)
+    books.report()
+    return answer
+
+
+def _ledger_for(step: Step, message: Incoming) -> Ledger | None:
+    match message:
+        case TurnProposed(subject=subject) | HaltRequested(subject=subject):
+            return step.get(Ledger, subject.run_id) or step.add(Ledger(subject.run_id, subject, records=0))
+        case ApprovalSettled(subject=subject):
+            return step.get(Ledger, subject.run_id)
+        case Attempted(attempt=attempt):
+            return step.get(Ledger, attempt.subject.run_id)
+        case Resolve():
+            ledger = step.get(Ledger, run_of(message.call_id))
+            return ledger if ledger and message.caller.sees(ledger.subject) else None
+    return step.get(Ledger, message.id)
+
+
+def _call(gate: Gate, id: str, proposal: Proposal) -> Call:
+    tool = gate.tools.get(proposal.tool)
+    call = Call(id, proposal.tool, tool.version if tool else None, tool.settings.effect if tool else "write", {})
+    try:
+        call.arguments = parse_arguments(proposal.arguments)
+    except InvalidInputError as error:
+        call.unreadable = str(error)
+    return call
+
+
+def _proceed(books: Books) -> None:
+    ledger = books.ledger
+    while _settle_calls(books):
+        if ledger.calls and ledger.calls[0].undoes is None:
+            books.turn_results = [call.message for call in ledger.calls]
+        ledger.calls = []
+        # A halt may have overtaken the last turn, whose calls must still be answered.
+        if (halt := ledger.halt) is None or halt.number == ledger.halted or halt.turns > ledger.turn:
+            return
+        if halt.rollback and (undo := rollback.next_undo(books, halt.number)):
+            ledger.calls = [undo]
+        else:
+            books.halted = ledger.halted = halt.number
+            books.shortfall = rollback.shortfall(ledger) if halt.rollback else None
+
+
+def _settle_calls(books: Books) -> bool:
+    """Move each call that may move, and say whether all have now settled."""
+    on_track = True
+    for group in _groups(books.ledger.calls):
+        for call in group:
+            _nudge(books, call, on_track=on_track)
+        if any(call.status != "settled" for call in group):
+            return False
+        on_track = on_track and all(call.fulfilled for call in group)
+    return True
+
+
+def _groups(calls: list[Call]) -> Iterator[list[Call]]:
+    return (list(group) for _, group in groupby(calls, key=lambda call: call.effect == "read" or call.id))
+
+
+def _nudge(books: Books, call: Call, *, on_track: bool) -> None:
+    if books.ledger.halt and not call.undoes and call.status in ("proposed", "ready", "awaiting"):
+        approvals.withdraw(books, call)
+        books.refuse(call, CANCELLED)
+    elif call.status == "proposed" and not on_track:
+        books.refuse(call, _SKIPPED)
+    elif call.status == "proposed" or (call.status == "ready" and _is_due(books, call)):
+        attempts.try_to_start(books, call)
+    elif call.status == "awaiting" and _is_due(books, call):
+        approvals.deny(books, call, EXPIRED)
+    elif call.status == "unknown" and _is_due(books, call):
+        unknowns.start_probe(books, call)
+
+
+def _is_due(books: Books, call: Call) -> bool:
+    return call.wake_at is not None and call.wake_at <= books.step.now

@@ -1,0 +1,47 @@
+"""What the executor's own routes and tools tell its state machine, and the work that it asks for."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from checkrein.api.routes import Caller
+from checkrein.messages import Message, Subject
+
+
+class Attempt(Struct, frozen=True):
+    """Work: run a tool once, unless `deadline` has passed. A probe is an attempt too, with the id of its call."""
+
+    subject: Subject
+    context: dict[str, Any]
+    call_id: str
+    number: int
+    tool: str
+    arguments: dict[str, Any]
+    started_at: float
+    deadline: float
+    is_probe: bool = False
+
+
+class Outcome(Struct, frozen=True):
+    """`failed` and `retry` are claims that nothing happened, and need proof. Where there is none, it is `unknown`.
+
+    `text` is the result as JSON if the call is `done`, and otherwise a message for the model.
+    """
+
+    kind: Literal["done", "failed", "retry", "unknown"]
+    text: str
+    code: str = ""
+    still_running: bool = False
+
+
+class Attempted(Message):
+    attempt: Attempt
+    outcome: Outcome
+    seconds: float
+
+
+class Resolve(Message):
+    call_id: str
+    caller: Caller
+    outcome: Literal["done", "not_done"]
+    result: str

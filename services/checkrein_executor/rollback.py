@@ -1,0 +1,44 @@
+"""Undoes a run's effects, newest first. Each undo is an ordinary call: gated, in the ledger, and never repeated."""
+
+from msgspec import json
+
+from checkrein.errors import InvalidInputError
+from checkrein.expressions import evaluate
+from checkrein.resources import Reason
+from checkrein_executor.books import Books
+from checkrein_executor.ledger import Call, Entry, Ledger
+from checkrein_executor.results import read_receipt
+from checkrein_executor.unknowns import names_for
+
+
+def next_undo(books: Books, rollback_number: int) -> Call | None:
+    """An effect without an undo is passed over. A failed undo ends the rollback, since earlier effects may bear it."""
+    if books.ledger.undo_failed:
+        return None
+    for entry in reversed(_standing(books.ledger)):
+        tool = books.gate.tools.get(entry.tool)
+        if tool is None or (undo := tool.settings.undo) is None:
+            if entry.code != "undo_missing":
+                books.enter(entry, "done", code="undo_missing")
+            continue
+        undoer, receipt = books.gate.tools[undo.tool], read_receipt(books.step, entry.receipt)
+        names = {**names_for(books.ledger, entry.call_id, receipt.arguments), "result": json.decode(receipt.result)}
+        call_id = f"{entry.call_id}.undo{rollback_number}"
+        call = Call(call_id, undo.tool, undoer.version, undoer.settings.effect, {}, undoes=entry.call_id)
+        try:
+            call.arguments = {name: evaluate(source, names) for name, source in undo.arguments.items()}
+        except InvalidInputError as error:
+            call.unreadable = str(error)
+        return call
+    return None
+
+
+def shortfall(ledger: Ledger) -> Reason | None:
+    """Why a rollback that has gone as far as it can has left effects behind, if it has."""
+    if not _standing(ledger):
+        return None
+    return "undo_failed" if ledger.undo_failed else "undo_missing"
+
+
+def _standing(ledger: Ledger) -> list[Entry]:
+    return [entry for entry in ledger.entries.values() if entry.outcome == "done" and entry.undoes is None]

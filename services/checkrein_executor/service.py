@@ -1,0 +1,40 @@
+"""The executor's state machine, joined to its tools."""
+
+import time
+from collections.abc import AsyncIterator
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+
+from checkrein.config.schema import Config
+from checkrein.messages import ApprovalSettled, HaltRequested, Message, TurnProposed
+from checkrein.outbound import Outbound
+from checkrein.shell.service import Service
+from checkrein.shell.step import Step
+from checkrein_executor import machine
+from checkrein_executor.gate import Gate
+from checkrein_executor.messages import Attempt, Attempted
+from checkrein_executor.tables import TABLES
+from checkrein_executor.tools.registry import register_tools
+from checkrein_executor.tools.runtime import Clock
+
+
+class Executor(Service):
+    tables = TABLES
+    inbox = (TurnProposed, HaltRequested, ApprovalSettled)
+
+    def __init__(
+        self, config: Config, outbound: Outbound, permit_key: Ed25519PublicKey, clock: Clock = time.time
+    ) -> None:
+        self._gate = Gate(register_tools(config, outbound, clock), config.agents, permit_key)
+        self._clock = clock
+
+    def decide(self, step: Step, message: machine.Incoming) -> object:
+        return machine.decide(self._gate, step, message)
+
+    async def perform(self, work: Attempt) -> AsyncIterator[Message]:
+        since = self._clock()
+        async for outcome in self._gate.tools[work.tool].runtime.run(work):
+            # Only the time within the deadline counts against the run, so a frozen process costs it no more.
+            until = max(since, min(self._clock(), work.deadline))
+            yield Attempted(work, outcome, round(until - since, 4))
+            since = until

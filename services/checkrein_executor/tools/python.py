@@ -1,0 +1,95 @@
+"""Tools that are typed Python functions. One that changes something is never interrupted, only given up on."""
+
+import asyncio
+import inspect
+import logging
+import pkgutil
+import threading
+from collections.abc import AsyncIterator
+from concurrent.futures import Future
+from copy import deepcopy
+from typing import Any
+
+import pydantic
+import pydantic_core
+
+from checkrein.config.schema import EffectKind
+from checkrein.errors import ToolError
+from checkrein.functions import Signature, ToolContext
+from checkrein.values import parse_leniently, repaired, to_json
+from checkrein_executor.messages import Attempt, Outcome
+from checkrein_executor.tools.runtime import TOO_LATE, Clock, Runtime
+
+log = logging.getLogger("checkrein")
+
+
+class PythonRuntime(Runtime):
+    def __init__(self, reference: str, effect: EffectKind, clock: Clock) -> None:
+        self.target, self._effect, self._clock = reference, effect, clock
+        self._function = pkgutil.resolve_name(reference)
+        self._signature = Signature(self._function)
+
+    async def run(self, attempt: Attempt) -> AsyncIterator[Outcome]:
+        task = asyncio.create_task(self._outcome(attempt))
+        await asyncio.wait([task], timeout=max(0, attempt.deadline - self._clock()))
+        if not task.done():
+            still_running = self._effect != "read"
+            yield Outcome("unknown", "The tool did not return in time.", "timeout", still_running)
+            if not still_running:
+                task.cancel()
+                return
+        yield await task
+
+    async def _outcome(self, attempt: Attempt) -> Outcome:
+        subject = attempt.subject
+        context = ToolContext(
+            principal=subject.requester,
+            tenant=subject.tenant,
+            context=deepcopy(attempt.context),
+            run_id=subject.run_id,
+            trace_id=subject.trace_id,
+            idempotency_key=attempt.call_id,
+        )
+        try:
+            keywords = self._signature.bind(attempt.arguments, context)
+        except pydantic.ValidationError as error:
+            causes = (f"{'.'.join(map(str, mistake['loc']))}: {mistake['msg']}" for mistake in error.errors()[:5])
+            return Outcome("failed", f"The arguments were refused: {'; '.join(causes)}.", "invalid_arguments")
+        if self._clock() >= attempt.deadline:
+            return TOO_LATE
+        try:
+            result = await self._call(keywords)
+        except ToolError as error:
+            return Outcome("failed", repaired(str(error)), error.code)
+        except (Exception, SystemExit):
+            log.exception("the tool %s raised an exception in call %s", attempt.tool, attempt.call_id)
+            # An exception's text may hold anything, so it stays in the log.
+            return Outcome(
+                "failed" if self._effect == "read" else "unknown", "The tool raised an error.", "tool_failed"
+            )
+        return Outcome("done", _result_json(result))
+
+    async def _call(self, keywords: dict[str, Any]) -> Any:
+        if inspect.iscoroutinefunction(self._function):
+            return await self._function(**keywords)
+        # A thread of its own: in a pool, functions that hang would keep others, and name lookups, from starting.
+        future: Future[Any] = Future()
+        future.set_running_or_notify_cancel()
+        threading.Thread(target=self._call_into, args=(future, keywords), daemon=True).start()
+        result = await asyncio.wrap_future(future)
+        return await result if inspect.isawaitable(result) else result
+
+    def _call_into(self, future: Future[Any], keywords: dict[str, Any]) -> None:
+        try:
+            future.set_result(self._function(**keywords))
+        except BaseException as error:
+            future.set_exception(error)
+
+
+def _result_json(result: Any) -> str:
+    """The effect has happened, so even a value that JSON cannot hold must give a result."""
+    try:
+        plain = pydantic_core.to_jsonable_python(result, bytes_mode="base64", inf_nan_mode="strings", fallback=str)
+        return to_json(parse_leniently(to_json(plain)))
+    except (ValueError, RecursionError):
+        return to_json(ascii(result))

@@ -1,0 +1,131 @@
+"""Calls that may or may not have taken effect. A probe or an operator settles them; the platform never guesses.
+
+"Not done" is believed only after the attempt's deadline, since until then it may still be on its way.
+"""
+
+import math
+from typing import Any
+
+from msgspec import json
+
+from checkrein.config.schema import Probe
+from checkrein.errors import InvalidInputError, Refusal, not_found
+from checkrein.expressions import evaluate, holds
+from checkrein.resources import Effect
+from checkrein.values import to_json
+from checkrein_executor import results
+from checkrein_executor.books import Books
+from checkrein_executor.gate import Denial
+from checkrein_executor.ledger import Call, Ledger
+from checkrein_executor.messages import Attempted, Resolve
+
+MAX_PROBES = 100
+
+_NOT_DONE = Denial("not_done", "The call was interrupted. It has since been found that it did not take effect.")
+
+
+def names_for(ledger: Ledger, call_id: str, arguments: dict[str, Any]) -> dict[str, Any]:
+    """What the expressions of a probe or an undo can see."""
+    return {"args": arguments, "call": {"id": call_id, "key": call_id}, "context": ledger.context}
+
+
+def resolve(books: Books, message: Resolve) -> Effect | Refusal:
+    ledger = books.ledger
+    call, entry = ledger.call(message.call_id), ledger.entries.get(message.call_id)
+    if entry is None:
+        return not_found("call")
+    if call is None or call.status != "unknown":
+        if entry.resolved and entry.outcome == message.outcome:
+            return entry.effect()
+        return Refusal(409, "not_unknown", f"The call's outcome is not unknown: it is {entry.outcome}.")
+    if message.outcome == "not_done" and (seconds := call.deadline - books.step.now) > 0:
+        return Refusal(409, "too_early", f"The call may still arrive. Check again in {math.ceil(seconds)} s.")
+    _settle(books, call, message.result if message.outcome == "done" else None, by=message.caller.name)
+    return entry.effect()
+
+
+def start_probe(books: Books, call: Call) -> None:
+    probe = _probe_of(books, call)
+    if probe is None or call.probes >= MAX_PROBES:
+        call.move("unknown", hold="unknown_outcome")
+        return
+    if not books.step.has_room:
+        call.wake_at = books.step.backoff(2)
+        return
+    try:
+        names = names_for(books.ledger, call.id, call.arguments)
+        arguments = {name: evaluate(source, names) for name, source in probe.arguments.items()}
+        books.gate.tools[probe.tool].check(arguments)
+    except InvalidInputError as error:
+        books.record("probe.failed", call, error=str(error))
+        call.move("unknown", hold="unknown_outcome")
+        return
+    call.probes += 1
+    call.prober, call.wake_at = books.step.worker, None
+    books.start(call, call.probes, probe.tool, arguments, is_probe=True)
+
+
+def hear_probe(books: Books, attempted: Attempted) -> None:
+    attempt, outcome, step = attempted.attempt, attempted.outcome, books.step
+    call = books.ledger.call(attempt.call_id)
+    if call is None or call.prober is None or attempt.number != call.probes:
+        return
+    call.prober = None
+    if (probe := _probe_of(books, call)) is None:
+        call.move("unknown", hold="unknown_outcome")
+        return
+    try:
+        if outcome.kind != "done":
+            raise InvalidInputError(outcome.text)
+        names = {**names_for(books.ledger, call.id, call.arguments), "result": json.decode(outcome.text)}
+        result = to_json(evaluate(probe.result, names)) if holds(probe.done, names) else None
+    except InvalidInputError as error:
+        call.failed_probes += 1
+        books.record("probe.failed", call, error=str(error))
+        given_up = call.failed_probes >= books.gate.tools[probe.tool].settings.attempts
+        call.move("unknown", hold="unknown_outcome" if given_up else None, wake_at=step.backoff(call.probes))
+        return
+    books.record("probe.answered", call, done=result is not None, result=results.bounded(outcome.text.encode()))
+    quiet_at = call.deadline + probe.settle
+    if result is not None or (attempt.started_at >= quiet_at and call.worker is None):
+        _settle(books, call, result, by=f"probe:{probe.tool}")
+    elif attempt.started_at >= quiet_at:  # The function is still running, and no answer can rule its effect out.
+        call.move("unknown", hold="unknown_outcome", wake_at=step.backoff(call.probes))
+    else:
+        call.move("unknown", wake_at=min(step.backoff(call.probes), quiet_at))
+
+
+def hear_late(books: Books, attempted: Attempted) -> None:
+    """The target's own answer, after the call was settled without it. Where the two differ, the answer is right."""
+    attempt, outcome = attempted.attempt, attempted.outcome
+    entry, tool = books.ledger.entries.get(attempt.call_id), books.gate.tools[attempt.tool]
+    done = outcome.kind == "done"
+    disproved = outcome.kind in ("failed", "retry") and tool.settings.effect == "write"
+    contradicts = False
+    if entry and entry.resolved and (done or disproved):
+        contradicts = done == (entry.outcome == "not_done")
+        if not done:
+            books.enter(entry, "not_done", code=outcome.code)
+        elif entry.outcome != "undone":
+            books.enter(
+                entry, "done", receipt=results.keep_receipt(books.step, books.ledger, attempt.arguments, outcome.text)
+            )
+    books.contradicted |= contradicts
+    said = results.bounded(outcome.text.encode()) if done else outcome.text
+    details = {"outcome": outcome.kind, "result": said, "contradicts": contradicts}
+    books.step.record(books.ledger, "call.late_outcome", call_id=attempt.call_id, tool=attempt.tool, **details)
+
+
+def _probe_of(books: Books, call: Call) -> Probe | None:
+    """A tool that has changed since the call was sent may have a probe that asks another target."""
+    tool = books.gate.tools.get(call.tool)
+    return tool.settings.probe if tool and tool.version == call.version else None
+
+
+def _settle(books: Books, call: Call, result: str | None, *, by: str) -> None:
+    books.ledger.entries[call.id].resolved = True
+    books.record("call.resolved", call, outcome="not_done" if result is None else "done", by=by)
+    if result is None:
+        books.fail(call, _NOT_DONE)
+    else:
+        books.succeed(call, result)
