@@ -1,0 +1,27 @@
+"""Requests for approval."""
+
+from alembic import op
+from sqlalchemy import Column, Index, Text
+
+from checkrein.shell.tables import fixed_column, lease_layout, state_layout
+
+revision = "1"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table("approval_leases", *lease_layout())
+    op.create_table("approval_outbox", *state_layout("approval_outbox"))
+    op.create_table(
+        "approval_requests",
+        *state_layout(
+            "approval_requests",
+            fixed_column("tenant"),
+            fixed_column("requester"),
+            fixed_column("run_id"),
+            Column("status", Text, nullable=False),
+            Index("approval_requests_by_tenant", "tenant", "id"),
+            Index("approval_requests_by_status", "tenant", "status", "id"),
+            Index("approval_requests_by_run", "tenant", "run_id", "status", "id"),
+        ),
+    )

@@ -1,0 +1,28 @@
+"""The approval service's state machine, joined to the topic of decisions."""
+
+from collections.abc import Iterator
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+from checkrein.config.schema import Config
+from checkrein.messages import DECISIONS_TOPIC, ApprovalWanted, Message, Record
+from checkrein.shell.service import Service
+from checkrein.shell.step import Step
+from checkrein_approval import machine
+from checkrein_approval.state import TABLES
+from checkrein_approval.systems import read_decision
+
+
+class Approvals(Service):
+    tables = TABLES
+    inbox = (ApprovalWanted,)
+
+    def __init__(self, config: Config, permit_key: Ed25519PrivateKey) -> None:
+        self.topics = {DECISIONS_TOPIC: "default"}
+        self._config, self._key = config, permit_key
+
+    def decide(self, step: Step, message: machine.Incoming) -> object:
+        return machine.decide(self._key, step, message)
+
+    def read(self, record: Record) -> Iterator[Message]:
+        yield read_decision(self._config, record)
