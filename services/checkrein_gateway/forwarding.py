@@ -1,0 +1,78 @@
+"""Passes requests on to a service in another process, taking its replicas in turn."""
+
+import asyncio
+from collections import deque
+from collections.abc import Iterable, Mapping
+
+from starlette.requests import Request
+from starlette.responses import Response
+from yarl import URL
+
+from checkrein import outbound
+from checkrein.api.requests import MAX_WAIT_SECONDS
+from checkrein.api.routes import read_body
+from checkrein.errors import ConfigError, UnavailableError
+from checkrein.values import parse_leniently
+
+FORWARD_SECONDS = MAX_WAIT_SECONDS + 30
+HEALTH_SECONDS = 2
+
+_REQUEST_HEADERS = ("authorization", "content-type", "idempotency-key", "traceparent")
+_RESPONSE_HEADERS = ("content-type", "retry-after", "www-authenticate")
+
+
+class Upstream:
+    def __init__(self, service: str, urls: Iterable[str], client: outbound.Outbound) -> None:
+        self._service, self._client = service, client
+        self._urls = deque(url.rstrip("/") for url in urls)
+        if not self._urls or not all(url.startswith(("http://", "https://")) for url in self._urls):
+            variable = f"CHECKREIN_{service.upper()}_URL"
+            raise ConfigError(
+                f"the gateway must know where the {service} service is. Set {variable} to its http:// URL."
+            )
+
+    async def forward(self, request: Request) -> Response:
+        target = b"?".join(filter(None, (request.scope["raw_path"], request.scope["query_string"]))).decode("latin-1")
+        headers, body = _only(_REQUEST_HEADERS, request.headers), await read_body(request)
+        method = "GET" if request.method == "HEAD" else request.method
+        answer = await self._send(method, target, headers, body or None, FORWARD_SECONDS)
+        return Response(answer.body, answer.status, _only(_RESPONSE_HEADERS, answer.headers))
+
+    async def require_health(self) -> None:
+        answer = await self._send("GET", "/readyz", {}, None, HEALTH_SECONDS)
+        if answer.status != 200:
+            problem = parse_leniently(answer.text())
+            cause = problem.get("detail") if isinstance(problem, dict) else f"it answered {answer.status}."
+            raise UnavailableError(f"the {self._service} service is not ready: {cause}")
+
+    async def _send(
+        self, method: str, target: str, headers: Mapping[str, str], body: bytes | None, seconds: float
+    ) -> outbound.Response:
+        """Another replica is tried only if the request changes nothing, or provably never reached this one."""
+        self._urls.rotate()
+        answer, cause = None, None
+        for base in list(self._urls):
+            try:
+                answer = await self._client.send(
+                    method, URL(base + target, encoded=True), headers, body, seconds=seconds
+                )
+            except outbound.NoResponseError as error:
+                answer, cause = None, error
+                if error.sent and method != "GET":
+                    break
+            else:
+                if answer.status != 503 or method != "GET":
+                    break
+        if answer is None or not answer.whole:
+            raise UnavailableError(f"the {self._service} service is not available: {cause or 'its answer broke off'}.")
+        return answer
+
+
+async def require_health(upstreams: Iterable[Upstream]) -> None:
+    results = await asyncio.gather(*(upstream.require_health() for upstream in upstreams), return_exceptions=True)
+    if causes := [str(result) for result in results if result]:
+        raise UnavailableError(" ".join(causes))
+
+
+def _only(names: Iterable[str], headers: Mapping[str, str]) -> dict[str, str]:
+    return {name: headers[name] for name in names if name in headers}
