@@ -5,6 +5,8 @@ import pytest
 from deploy.local import Kafka, Postgres
 from tests.world import World
 
+pytest.register_assert_rewrite("tests.e2e.api")
+
 
 @pytest.fixture(scope="session")
 def world():

@@ -1,0 +1,127 @@
+# Every address is a server of the tests' own. CLOSED_URL is a port that they hold and do not listen on.
+models:
+  default: {base_url: "${WORLD_URL}/llm", model: scripted, attempts: 3}
+  keyed: {base_url: "${WORLD_URL}/llm", model: scripted-with-key, api_key: model-secret}
+  offline: {base_url: "${CLOSED_URL}/llm", model: scripted, attempts: 2}
+
+principals:
+  shop: {token: token-of-shop, roles: [requester]}
+  kiosk: {token: token-of-kiosk, roles: [requester]}
+  maria: {token: token-of-maria, roles: [approver]}
+  omar: {token: token-of-omar, roles: [requester, approver]}
+  ops: {token: token-of-ops, roles: [operator]}
+  auditor: {token: token-of-auditor, roles: [auditor]}
+  rival: {token: token-of-rival, roles: [requester, approver, operator, auditor], tenant: other}
+
+approval_systems:
+  desk: {secret: "${DESK_SECRET}", roles: [approver]}
+
+tools:
+  # Reads
+  get_order:
+    description: Look up an order.
+    parameters: &order
+      type: object
+      properties: {order_id: {type: string}, note: {type: string}}
+      required: [order_id]
+    http: {method: GET, url: "${WORLD_URL}/api/get_order/{order_id}", headers: {X-Api-Key: shop-secret}}
+    effect: read
+    attempts: 3
+  get_stock: {parameters: *order, http: {method: GET, url: "${WORLD_URL}/api/get_stock/{order_id}"}, effect: read}
+
+  # Calls that wait for a person
+  refund:
+    description: Refund an amount of an order.
+    parameters:
+      type: object
+      properties: {order_id: {type: string}, amount: {type: number, exclusiveMinimum: 0}, account: {type: integer}}
+      required: [order_id]
+    http: &refund {method: POST, url: "${WORLD_URL}/api/refund"}
+    timeout: 5s                 # A refund that a crash kept from leaving can be resolved as not done only after this.
+  wire: {parameters: *order, http: &wire {method: POST, url: "${WORLD_URL}/api/wire"}, approval: strict}
+  urgent_refund: {parameters: *order, http: *refund, approval_timeout: 1s}
+  urgent_wire: {parameters: *order, http: *wire, approval: strict, approval_timeout: 1s}
+
+  # Writes that need nobody
+  email: {parameters: *order, http: {method: POST, url: "${WORLD_URL}/api/email"}, approval: none}
+  replace: {parameters: *order, http: {method: PUT, url: "${WORLD_URL}/api/replace/{order_id}"}, approval: none}
+  amend: {parameters: *order, http: {method: PATCH, url: "${WORLD_URL}/api/amend/{order_id}"}, approval: none}
+  erase: {parameters: *order, http: {method: DELETE, url: "${WORLD_URL}/api/erase/{order_id}"}, approval: none}
+  page: {parameters: *order, http: {method: POST, url: "${WORLD_URL}/api/page"}, approval: none, timeout: 1s}
+  nudge: {parameters: *order, http: {method: POST, url: "${WORLD_URL}/api/nudge"}, approval: none, repeatable: true}
+  fax: {parameters: *order, http: {method: POST, url: "${CLOSED_URL}/fax"}, approval: none, attempts: 2}
+  label:
+    parameters: *order
+    http: {method: POST, url: "${WORLD_URL}/api/label"}
+    approval: none
+    effect: idempotent
+    attempts: 3
+  transfer:
+    parameters: *order
+    http: {method: POST, url: "${WORLD_URL}/api/transfer"}
+    approval: none
+    timeout: 2s
+    probe: {tool: find_transfer, arguments: {order_id: args.order_id}, done: result.found, settle: 500ms}
+  find_transfer:
+    parameters: *order
+    http: {method: GET, url: "${WORLD_URL}/lookup/transfer/{order_id}"}
+    effect: read
+
+  # Writes that can be undone
+  charge:
+    parameters: *order
+    http: {method: POST, url: "${WORLD_URL}/api/charge"}
+    approval: none
+    undo: {tool: void, arguments: &receipt {order_id: args.order_id, note: result.id}}
+  reserve:
+    parameters: *order
+    http: {method: POST, url: "${WORLD_URL}/api/reserve"}
+    approval: none
+    undo: {tool: restock, arguments: *receipt}
+  ship:
+    parameters: *order
+    http: {method: POST, url: "${WORLD_URL}/api/ship"}
+    approval: none
+    undo: {tool: recall, arguments: *receipt}
+  payout:
+    parameters: *order
+    http: {method: POST, url: "${WORLD_URL}/api/payout"}
+    approval: none
+    once_per: [order_id]
+    undo: {tool: void, arguments: *receipt}
+  void: {parameters: *order, http: {method: POST, url: "${WORLD_URL}/api/void"}, approval: none}
+  restock: {parameters: *order, http: {method: POST, url: "${WORLD_URL}/api/restock"}, approval: none}
+  recall: {parameters: *order, http: {method: POST, url: "${WORLD_URL}/api/recall"}, approval: review}
+
+  # Python
+  due_date: {python: "python_tools:due_date", effect: read}
+  whoami: {python: "python_tools:whoami", effect: read}
+  broken_read: {python: "python_tools:crash", effect: read, attempts: 1}
+  broken_write: {python: "python_tools:crash", approval: none}
+  decline: {python: "python_tools:decline", approval: none}
+  book: {python: "python_tools:book", approval: none, timeout: 1s}
+
+agents:
+  support:
+    instructions: You handle orders.
+    tools: [get_order, get_stock, refund, wire, urgent_refund, urgent_wire, email, replace, amend, erase, page, nudge,
+            fax, label, transfer, charge, reserve, ship, payout, due_date, whoami, broken_read, broken_write, decline,
+            book]
+  clerk: {instructions: You look orders up., tools: [get_order]}
+  few_rounds: {instructions: Be brief., tools: [email], limits: {rounds: 2}}
+  few_tokens: {instructions: Be brief., tools: [email], limits: {tokens: 10000}}
+  little_time: {instructions: Be quick., tools: [email, refund], limits: {time: 2s}}
+  keyed: {instructions: Answer., model: keyed}
+  offline: {instructions: Answer., model: offline}
+
+triggers:
+  - topic: shop.returns
+    when: event.data.reason == "damaged"
+    agent: support
+    as: shop
+    input: "{{ event.data.script }}"
+  - topic: shop.tickets
+    id: event.data.ticket
+    agent: support
+    as: shop
+    input: "{{ ${TICKET_INPUT:-event.data.script} }}"

@@ -1,0 +1,63 @@
+"""Without its database or broker the platform says so and takes nothing, and afterwards it goes on by itself."""
+
+import os
+import subprocess
+
+import pytest
+
+from deploy.local import free_port
+from deploy.local.platform import CHECKREIN
+from tests.e2e.api import PATIENCE_SECONDS, effects, eventually, only_on_kafka, problem
+from tests.world import HOLD, call
+
+
+@only_on_kafka
+@pytest.mark.parametrize(("server", "named"), [("postgres", "database"), ("kafka", "kafka")])
+def test_an_outage_refuses_new_work_and_loses_none(api, platform, world, order, request, server, named):
+    server, pids = request.getfixturevalue(server), platform.pids
+    waiting = api.start(call("refund", order_id=order))
+    api.pending(waiting)
+    world.plan(order, "charge", HOLD)
+    working = api.start(call("charge", order_id=order), call("email", order_id=order))
+    eventually(lambda: world.received(order))
+
+    server.kill()
+    try:
+        world.release(order)
+        unready = eventually(lambda: api.get("/readyz"), lambda response: response.status_code != 200)
+        assert named in problem(unready, 503).lower()
+        assert named in problem(api.submit("Hello.", key=f"{order}-refused"), 503).lower()
+    finally:
+        server.start()
+        eventually(lambda: api.get("/readyz").is_success)
+
+    assert effects(api.finish(working)) == [("charge", "done"), ("email", "done")]
+    api.approve(waiting)
+    assert effects(api.finish(waiting)) == [("refund", "done")]
+    assert world.actions(order) == ["charge", "email", "refund"]
+    assert world.model_requests(f"{order}-refused") == []
+    assert platform.pids == pids
+
+
+@pytest.mark.parametrize("missing", ["database", "kafka"])
+def test_a_server_that_is_down_at_start_gives_a_one_line_cause(
+    config, variables, postgres, closed_port, tmp_path, missing
+):
+    address = f"127.0.0.1:{closed_port}"
+    settings = (
+        {"CHECKREIN_DATABASE_URL": f"postgresql://checkrein:hunter2@{address}/checkrein"}
+        if missing == "database"
+        else {"CHECKREIN_DATABASE_URL": postgres.create_database("without_kafka"), "CHECKREIN_KAFKA": address}
+    )
+    result = subprocess.run(
+        [CHECKREIN, "serve", "--config", config, "--port", str(free_port())],
+        env={"PATH": os.environ["PATH"], "CHECKREIN_DATA_DIR": str(tmp_path), **variables, **settings},
+        capture_output=True,
+        text=True,
+        timeout=PATIENCE_SECONDS,
+    )
+
+    assert result.returncode != 0
+    [cause] = result.stderr.splitlines()
+    assert missing in cause.lower()
+    assert "hunter2" not in cause
