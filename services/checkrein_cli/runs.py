@@ -15,6 +15,12 @@ from checkrein_cli.terminal import fields, say, say_json, table, warn
 from checkrein_cli.timeline import timeline_line
 
 _EXITS = {"completed": Exit.OK, "needs_attention": Exit.NEEDS_ATTENTION}
+_LIMIT_OPTIONS = {
+    "round_limit": ("--rounds", "N"),
+    "token_limit": ("--tokens", "N"),
+    "call_limit": ("--calls", "N"),
+    "time_limit": ("--time", "DURATION"),
+}
 _SETTLED = ("approval.approved", "approval.rejected", "approval.expired", "approval.withdrawn")
 
 
@@ -143,10 +149,14 @@ def _effect(effect: Effect) -> tuple[str, str, str]:
 
 
 def _next_command(options: Namespace, run: Run) -> str | None:
-    if run.reason == "approval":
-        return command_line(options, "approvals", "--run", run.id, "--as", "APPROVER")
-    if run.reason == "unknown_outcome":
-        return command_line(options, "calls", "--as", "OPERATOR")
-    if run.status == "needs_attention":
-        return command_line(options, "resume", run.id, "--as", "OPERATOR")
-    return None
+    match run.reason:
+        case "approval":
+            return command_line(options, "approvals", "--run", run.id, "--as", "APPROVER")
+        case "unknown_outcome":
+            return command_line(options, "calls", "--as", "OPERATOR")
+        case "model_unavailable":
+            return command_line(options, "resume", run.id, "--as", "OPERATOR")
+        case str(reason) if reason in _LIMIT_OPTIONS:
+            return command_line(options, "resume", run.id, "--as", "OPERATOR", *_LIMIT_OPTIONS[reason])
+        case _:
+            return None

@@ -10,12 +10,12 @@ from checkrein_cli.terminal import inert
 MAX_VALUE_CHARACTERS = 300
 
 # What is said about each type of record. A phrase whose value the record lacks is left out.
-_ENDING = ("{reason}:", "{detail}", "{output}")
+_ENDING = ("{reason}:", "{detail}")
 _VOTE = ("{tool}", "by {approver}", "through {system}", "- {comment}")
 _REFUSAL = ("{tool}", "{code}:", "{message}")
 _PHRASES = {
     "run.started": ("{requester}", "asks {agent}:", "{input}"),
-    "run.completed": _ENDING,
+    "run.completed": ("{output}",),
     "run.failed": _ENDING,
     "run.cancelled": _ENDING,
     "run.rolled_back": _ENDING,

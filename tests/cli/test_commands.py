@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.e2e.api import eventually
 from tests.world import HANG_UP, Reply, call, script
 
 pytestmark = pytest.mark.usefixtures("signed_in")
@@ -52,6 +53,7 @@ def test_a_failed_run_exits_with_1(checkrein, world, order):
 def test_a_run_at_its_limit_exits_with_4_and_resumes_under_a_new_one(checkrein, shop, order):
     stopped = checkrein("run", "hasty", script(call("get_order", order_id=order), "Found."), "--json")
     assert (stopped.code, stopped.json["reason"]) == (4, "round_limit")
+    assert "--rounds N" in checkrein("show", stopped.json["id"]).out
     assert checkrein("resume", stopped.json["id"], "--rounds", "5", "--time", "10m", "--as", "ops").code == 0
     assert shop.wait(stopped.json["id"]).output == "Found."
 
@@ -117,9 +119,7 @@ def test_an_unknown_outcome_is_listed_and_resolved(checkrein, shop, world, order
     assert unknown["idempotency_key"] in checkrein("calls", "--as", "ops").out
 
     assert checkrein("resolve", unknown["id"], "done", "--result", '{"id": "R7"}', "--as", "ops").code == 0
-    while (run := shop.wait(unknown["run_id"])).status == "needs_attention":
-        pass
-    assert run.status == "completed"
+    eventually(lambda: shop.wait(unknown["run_id"]).status == "completed")
     assert world.told(order) == [{"ok": True, "result": {"id": "R7"}}]
     assert world.actions(order) == ["reserve"]
 
