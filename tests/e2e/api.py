@@ -17,9 +17,11 @@ only_embedded = pytest.mark.parametrize("platform", ["embedded"], indirect=True)
 
 def eventually(look, accept=bool):
     """Return the first thing that `look` finds and `accept` likes. Fails, showing the last one, if none comes."""
+    __tracebackhide__ = True
     deadline = time.monotonic() + PATIENCE_SECONDS
     while not accept(found := look()):
-        assert time.monotonic() < deadline, f"still {found!r} after {PATIENCE_SECONDS} s"
+        if time.monotonic() > deadline:
+            pytest.fail(f"still {found!r} after {PATIENCE_SECONDS} s")
         time.sleep(POLL_SECONDS)
     return found
 
@@ -124,3 +126,8 @@ class Api(httpx.Client):
 
     def timeline(self, run, **query):
         return self.items("auditor", f"/v1/runs/{run['id']}/timeline", **query)
+
+    def recorded(self, run, *awaited):
+        """Wait for records of these types, since a timeline may lag, and return the types of all in order."""
+        eventually(lambda: self.ask("auditor", "GET", f"/v1/runs/{run['id']}/timeline").is_success)
+        return eventually(lambda: [each["type"] for each in self.timeline(run)], set(awaited).issubset)

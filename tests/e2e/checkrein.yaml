@@ -39,6 +39,7 @@ tools:
     http: &refund {method: POST, url: "${WORLD_URL}/api/refund"}
     timeout: 5s                 # A refund that a crash kept from leaving can be resolved as not done only after this.
   wire: {parameters: *order, http: &wire {method: POST, url: "${WORLD_URL}/api/wire"}, approval: strict}
+  credit: {parameters: *order, http: {method: POST, url: "${WORLD_URL}/api/${CREDIT_ACTION:-credit}"}}
   urgent_refund: {parameters: *order, http: *refund, approval_timeout: 1s}
   urgent_wire: {parameters: *order, http: *wire, approval: strict, approval_timeout: 1s}
 
@@ -106,11 +107,12 @@ agents:
     instructions: You handle orders.
     tools: [get_order, get_stock, refund, wire, urgent_refund, urgent_wire, email, replace, amend, erase, page, nudge,
             fax, label, transfer, charge, reserve, ship, payout, due_date, whoami, broken_read, broken_write, decline,
-            book]
+            book, credit]
   clerk: {instructions: You look orders up., tools: [get_order]}
   few_rounds: {instructions: Be brief., tools: [email], limits: {rounds: 2}}
   few_tokens: {instructions: Be brief., tools: [email], limits: {tokens: 10000}}
   little_time: {instructions: Be quick., tools: [email, refund], limits: {time: 2s}}
+  tireless: {instructions: Go on., tools: [email], limits: {rounds: 201}}
   keyed: {instructions: Answer., model: keyed}
   offline: {instructions: Answer., model: offline}
 

@@ -80,6 +80,21 @@ def platform(request, world):
 
 
 @pytest.fixture
+def redeploy(platform):
+    """Restart a service with other values for variables of its config. They hold until its next restart."""
+
+    def restart(service, **variables):
+        [process] = platform.processes.get(service) or platform.processes["all"]
+        usual = process.env
+        platform.terminate(service)
+        process.env = usual | variables
+        platform.start(service)
+        process.env = usual
+
+    return restart
+
+
+@pytest.fixture
 def order():
     return f"order-{secrets.token_hex(6)}"
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.e2e.api import body, eventually, problem, state
+from tests.e2e.api import body, problem, state
 from tests.world import HANG_UP, call
 
 
@@ -39,7 +39,7 @@ def test_only_an_operator_steers_and_resolves(api, world, order):
 def test_a_run_does_not_exist_for_a_stranger(api, order, stranger):
     run = api.start(call("refund", order_id=order))
     approval = api.pending(run)
-    eventually(lambda: api.ask("shop", "GET", f"/v1/runs/{run['id']}/timeline").json().get("items"))
+    api.recorded(run, "run.started")
 
     for path in (f"/v1/runs/{run['id']}", f"/v1/runs/{run['id']}/timeline", f"/v1/approvals/{approval['id']}"):
         problem(api.ask(stranger, "GET", path), 404)

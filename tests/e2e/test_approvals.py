@@ -125,3 +125,14 @@ def test_a_64_bit_id_keeps_every_digit_from_model_to_approver_to_target(api, wor
     assert api.approve(run)["arguments"]["account"] == account
     api.finish(run)
     assert [each.arguments["account"] for each in world.received(order)] == [account]
+
+
+def test_an_approval_does_not_carry_over_to_a_tool_whose_target_changed(api, redeploy, world, order):
+    run = api.start(call("credit", order_id=order))
+    api.pending(run)
+    redeploy("executor", CREDIT_ACTION="debit")
+    api.approve(run)
+
+    assert effects(api.finish(run)) == [("credit", "not_done")]
+    assert codes(world.told(order)) == ["tool_changed"]
+    assert world.actions(order) == []

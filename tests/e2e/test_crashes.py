@@ -75,7 +75,7 @@ def test_a_kill_at_any_stage_loses_no_run_and_repeats_no_effect(api, platform, w
         assert outcomes.pop("label") == "done"
         assert len({request.headers["Idempotency-Key"] for request in world.received(each, "label")}) == 1
         assert {tool: sent[tool] for tool in outcomes} == {tool: int(was == "done") for tool, was in outcomes.items()}
-        eventually(lambda run=run: "run.completed" in [record["type"] for record in api.timeline(run)])
+        assert api.recorded(run, "run.completed").count("run.started") == 1
 
 
 def test_killed_with_50_writes_in_flight_the_target_sees_exactly_50(api, platform, world, order):

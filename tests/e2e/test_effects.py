@@ -52,9 +52,12 @@ def test_a_write_that_the_target_refuses_is_not_done(api, world, order):
     assert world.actions(order) == ["email"]
 
 
-def test_a_write_that_never_left_is_not_done(api, world, order):
-    assert effects(api.run(call("fax", order_id=order))) == [("fax", "not_done")]
+def test_a_write_that_never_left_is_retried_and_then_not_done(api, world, order):
+    run = api.run(call("fax", order_id=order))
+
+    assert effects(run) == [("fax", "not_done")]
     assert codes(world.told(order)) == ["unreachable"]
+    assert "call.retrying" in api.recorded(run, "call.failed")
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from itertools import groupby
 import pytest
 
 from checkrein.api.endpoints import ENDPOINTS
-from tests.e2e.api import body, eventually, problem
+from tests.e2e.api import body, problem
 from tests.world import HOLD, call
 
 MILESTONES = [
@@ -83,8 +83,7 @@ def recorded(api, order):
     run = api.start(call("refund", order_id=order))
     api.approve(run)
     api.finish(run)
-    eventually(lambda: api.ask("auditor", "GET", f"/v1/runs/{run['id']}/timeline").is_success)
-    eventually(lambda: {each["type"] for each in api.timeline(run)}, lambda types: types >= set(MILESTONES))
+    api.recorded(run, *MILESTONES)
     return run
 
 

@@ -155,8 +155,8 @@ def test_a_decision_without_a_valid_signature_is_dead_lettered(api, topics, vari
 
 @pytest.mark.parametrize(
     ("approver", "change"),
-    [("omar", {}), ("maria", {"digest": "0" * 64})],
-    ids=["own request", "stale digest"],
+    [("omar", {}), ("ops", {}), ("rival", {}), ("nobody", {}), ("maria", {"digest": "0" * 64})],
+    ids=["own request", "no approver", "another tenant", "no principal", "stale digest"],
 )
 def test_a_signed_decision_that_breaks_a_rule_is_refused_aloud(api, topics, variables, world, order, approver, change):
     run = api.start(call("refund", order_id=order), who="omar")
@@ -215,7 +215,15 @@ def test_a_dead_letter_can_be_inspected_by_an_operator_of_its_tenant(api, topics
     problem(api.ask("auditor", "POST", f"{path}/redrive"), 403)
 
 
-def test_a_redrive_after_a_fix_never_makes_a_second_run(api, platform, topics, world, order):
+def test_a_redriven_record_that_is_still_bad_is_dead_again(api, topics):
+    place = topics.send(RETURNS, b"{")
+    [letter] = eventually(lambda: dead_letters_at(api, place))
+    body(api.ask("ops", "POST", f"/v1/dead-letters/{letter['id']}/redrive"), 202)
+
+    eventually(lambda: [each["status"] for each in dead_letters_at(api, place)], lambda statuses: "dead" in statuses)
+
+
+def test_a_redrive_after_a_fix_never_makes_a_second_run(api, redeploy, topics, world, order):
     resent = f"{order}-resent"
     places = [
         topics.send("shop.tickets", json.dumps({"ticket": ticket, "text": damaged(ticket)["script"]}).encode(), [])
@@ -225,15 +233,11 @@ def test_a_redrive_after_a_fix_never_makes_a_second_run(api, platform, topics, w
     topics.send("shop.tickets", json.dumps({"ticket": resent, **damaged(resent)}).encode(), [])
     eventually(lambda: world.actions(resent))
 
-    platform.terminate("planner")
-    mended = "event.data.text if event.data.text is defined else event.data.script"
-    platform.processes["planner"][0].env["TICKET_INPUT"] = mended
-    platform.start("planner")
+    redeploy("planner", TICKET_INPUT="event.data.text if event.data.text is defined else event.data.script")
     for letter in letters[::-1] * 2:
         assert body(api.ask("ops", "POST", f"/v1/dead-letters/{letter['id']}/redrive"), 202)["status"] == "redriven"
     [run] = eventually(lambda: runs_caused_by(api, order))
     api.finish(run)
-    run_a_return(api, topics, f"{order}-later")
 
     assert [len(runs_caused_by(api, ticket)) for ticket in (order, resent)] == [1, 1]
     assert world.actions(order) == world.actions(resent) == ["email"]

@@ -8,6 +8,7 @@ import pytest
 from deploy.local import free_port
 from deploy.local.platform import CHECKREIN
 from tests.e2e.api import PATIENCE_SECONDS, effects, eventually, only_on_kafka, problem
+from tests.e2e.topics import cloud_event, damaged
 from tests.world import HOLD, call
 
 
@@ -20,6 +21,8 @@ def test_an_outage_refuses_new_work_and_loses_none(api, platform, world, order, 
     world.plan(order, "charge", HOLD)
     working = api.start(call("charge", order_id=order), call("email", order_id=order))
     eventually(lambda: world.received(order))
+    burst = [f"{order}-{number}" for number in range(20)]
+    flowing = [api.start(call("charge", order_id=each), call("email", order_id=each), key=each) for each in burst]
 
     server.kill()
     try:
@@ -35,8 +38,23 @@ def test_an_outage_refuses_new_work_and_loses_none(api, platform, world, order, 
     api.approve(waiting)
     assert effects(api.finish(waiting)) == [("refund", "done")]
     assert world.actions(order) == ["charge", "email", "refund"]
+    assert [api.finish(run)["status"] for run in flowing] == ["completed"] * 20
+    assert [world.actions(each) for each in burst] == [["charge", "email"]] * 20
     assert world.model_requests(f"{order}-refused") == []
     assert platform.pids == pids
+
+
+@only_on_kafka
+def test_an_event_published_while_the_database_is_down_runs_when_it_is_back(api, postgres, topics, world, order):
+    postgres.kill()
+    try:
+        topics.send("shop.returns", cloud_event(order, damaged(order)))
+        eventually(lambda: not api.get("/readyz").is_success)
+    finally:
+        postgres.start()
+        eventually(lambda: api.get("/readyz").is_success)
+
+    assert eventually(lambda: world.actions(order)) == ["email"]
 
 
 @pytest.mark.parametrize("missing", ["database", "kafka"])

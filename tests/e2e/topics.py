@@ -36,9 +36,12 @@ class Topics:
         """Return where the record went, as (topic, partition, offset)."""
         return asyncio.run(self._send(topic, value, headers, key))
 
+    def records(self, topic):
+        return asyncio.run(self._read(topic))
+
     def events(self, topic):
         """Every CloudEvent that is on the topic now."""
-        return [json.loads(record.value) for record in asyncio.run(self._read(topic))]
+        return [json.loads(record.value) for record in self.records(topic)]
 
     def event(self, topic, kind, **data):
         """Wait for the first event of this type whose data has these fields."""
