@@ -3,10 +3,10 @@
 import signal
 from collections import Counter
 
-import httpx
 import pytest
 
 from deploy.local import SERVICES, LocalError, Platform
+from deploy.local.processes import answers
 from tests.e2e.api import body, codes, effects, eventually, only_embedded, only_on_kafka
 from tests.e2e.topics import cloud_event, damaged
 from tests.world import HOLD, call
@@ -99,14 +99,8 @@ def test_sigterm_lets_writes_in_flight_finish(api, platform, world, order, servi
     runs = start_held(api, world, orders_like(order, 10), "charge", "charge", "email")
     [process], [port] = platform.processes[service], platform.ports[service]
 
-    def takes_work():
-        try:
-            return api.get(f"http://127.0.0.1:{port}/readyz").is_success
-        except httpx.TransportError:
-            return False
-
     process.send(signal.SIGTERM)
-    eventually(lambda: not takes_work())
+    eventually(lambda: not answers(port, "/readyz"))
     assert process.running
     world.release()
     eventually(lambda: not process.running)

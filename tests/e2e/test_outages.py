@@ -7,6 +7,7 @@ import pytest
 
 from deploy.local import free_port
 from deploy.local.platform import CHECKREIN
+from deploy.local.processes import answers
 from tests.e2e.api import PATIENCE_SECONDS, effects, eventually, only_on_kafka, problem
 from tests.e2e.topics import cloud_event, damaged
 from tests.world import HOLD, call
@@ -27,8 +28,9 @@ def test_an_outage_refuses_new_work_and_loses_none(api, platform, world, order, 
     server.kill()
     try:
         world.release(order)
-        unready = eventually(lambda: api.get("/readyz"), lambda response: response.status_code != 200)
-        assert named in problem(unready, 503).lower()
+        # Each service notices in its own time, and it is the planner that takes runs in.
+        eventually(lambda: not answers(platform.ports["planner"][0], "/readyz"))
+        assert named in problem(api.get("/readyz"), 503).lower()
         assert named in problem(api.submit("Hello.", key=f"{order}-refused"), 503).lower()
     finally:
         server.start()
