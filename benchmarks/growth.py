@@ -1,0 +1,37 @@
+"""One long run: what it stores may grow in step with its rounds, and its messages not at all."""
+
+import time
+from collections.abc import AsyncIterator
+from contextlib import nullcontext
+
+from benchmarks.figures import BenchmarkError, Figure
+from benchmarks.rig import Rig
+from benchmarks.topics import largest_unread_bytes, reading
+from checkrein.shell.kafka import OWN_TOPICS
+
+ROUNDS = (100, 200, 1000)
+MAX_STORED_RATIO = 2.5
+# Counters and times in a message vary by a few digits.
+MESSAGE_SLACK_BYTES = 32
+
+
+async def growth(rig: Rig) -> AsyncIterator[Figure]:
+    stored: dict[int, int] = {}
+    largest: dict[int, int] = {}
+    for rounds in ROUNDS:
+        before = await rig.stored_bytes()
+        async with reading(rig.kafka.bootstrap, *OWN_TOPICS) if rig.kafka else nullcontext() as consumer:
+            began = time.perf_counter()
+            run_id = await rig.api.run("auto", rig.world.new_task(rounds))
+            yield Figure(f"{rounds} rounds: time", time.perf_counter() - began, "s")
+            rig.world.check_ledger()
+            await rig.api.await_record(run_id)
+            stored[rounds] = await rig.stored_bytes() - before
+            yield Figure(f"{rounds} rounds: stored", stored[rounds] / 1000, "kB")
+            if consumer:
+                largest[rounds] = await largest_unread_bytes(consumer)
+                yield Figure(f"{rounds} rounds: largest Kafka message", largest[rounds], "bytes")
+    if stored[200] > MAX_STORED_RATIO * stored[100]:
+        raise BenchmarkError(f"200 rounds stored more than {MAX_STORED_RATIO} times what 100 did: {stored}.")
+    if largest and max(largest.values()) > largest[100] + MESSAGE_SLACK_BYTES:
+        raise BenchmarkError(f"The largest Kafka message grew with the rounds: {largest}.")

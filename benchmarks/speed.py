@@ -1,0 +1,106 @@
+"""The standard job under load: three model calls, one read and one write for each run."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from functools import partial
+from typing import Any
+
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
+from msgspec import json
+
+from benchmarks.api import PATIENCE_SECONDS
+from benchmarks.figures import BenchmarkError, Figure, percentile_ms
+from benchmarks.rig import Rig
+from benchmarks.topics import RETURNS_TOPIC, reading
+from checkrein.messages import RUNS_TOPIC
+
+VARIANTS = ("auto", "approval")
+IN_FLIGHT = 256
+WARM_UP_SHARE = 0.3
+SAMPLE_SECONDS = 0.25
+
+# Takes a task to its end, and returns the run's id.
+Job = Callable[[str], Awaitable[str]]
+
+
+async def throughput(rig: Rig) -> AsyncIterator[Figure]:
+    for variant in VARIANTS:
+        async for figure in _saturate(rig, variant, partial(rig.api.run, variant)):
+            yield figure
+
+
+async def latency(rig: Rig) -> AsyncIterator[Figure]:
+    for variant in VARIANTS:
+        job = partial(rig.api.run, variant)
+        await _drive(rig, job, 1, rig.seconds * WARM_UP_SHARE / 2)
+        took = await _drive(rig, job, 1, rig.seconds / 2)
+        for percent in (50, 99):
+            yield Figure(f"{variant}: one run at a time, p{percent}", percentile_ms(took, percent), "ms")
+
+
+async def trigger(rig: Rig) -> AsyncIterator[Figure]:
+    """From a business event on Kafka to the run's final event on Kafka."""
+    if rig.kafka is None:
+        return
+    waiting: dict[str, asyncio.Future[Any]] = {}
+
+    async def listen(consumer: AIOKafkaConsumer) -> None:
+        async for record in consumer:
+            run = json.decode(record.value)["data"]
+            if run["cause"] and (ended := waiting.pop(run["cause"]["id"], None)):
+                ended.set_result(run)
+
+    async def job(task: str) -> str:
+        ended = waiting[task] = asyncio.get_running_loop().create_future()
+        event = {"specversion": "1.0", "type": "returned", "source": "/shop", "id": task, "data": {"input": task}}
+        await producer.send_and_wait(RETURNS_TOPIC, json.encode(event))
+        if (run := await asyncio.wait_for(ended, PATIENCE_SECONDS))["status"] != "completed":
+            raise BenchmarkError(f"{run['id']} is {run['status']}: {run['detail']}")
+        return str(run["id"])
+
+    bootstrap = rig.kafka.bootstrap
+    async with AIOKafkaProducer(bootstrap_servers=bootstrap) as producer, reading(bootstrap, RUNS_TOPIC) as consumer:
+        listener = asyncio.create_task(listen(consumer))
+        try:
+            async for figure in _saturate(rig, "trigger", job):
+                yield figure
+        finally:
+            listener.cancel()
+
+
+async def _saturate(rig: Rig, name: str, job: Job) -> AsyncIterator[Figure]:
+    await _drive(rig, job, IN_FLIGHT, rig.seconds * WARM_UP_SHARE)
+    cpu_before, own_cpu_before, began = rig.cpu_seconds(), time.process_time(), time.perf_counter()
+    load, peak_mb = asyncio.create_task(_drive(rig, job, IN_FLIGHT, rig.seconds)), 0.0
+    while not load.done():
+        await asyncio.wait([load], timeout=SAMPLE_SECONDS)
+        peak_mb = max(peak_mb, rig.memory_mb())
+    runs, seconds = len(load.result()), time.perf_counter() - began
+    spent = {who: after - cpu_before[who] for who, after in rig.cpu_seconds().items()}
+    spent["load, model and shop"] = time.process_time() - own_cpu_before
+
+    yield Figure(f"{name}: {IN_FLIGHT} in flight", runs / seconds, "runs/s")
+    for who, cpu_seconds in spent.items():
+        yield Figure(f"{name}: CPU per run, {who}", 1000 * cpu_seconds / runs, "ms")
+    yield Figure(f"{name}: peak memory, Checkrein", peak_mb, "MB")
+
+
+async def _drive(rig: Rig, job: Job, in_flight: int, seconds: float) -> list[float]:
+    """Keep runs in flight for a while, let them end and be recorded, and return how long each took."""
+    took: list[float] = []
+    last_runs: list[str] = []
+    end = time.perf_counter() + seconds
+
+    async def work() -> None:
+        while True:
+            began = time.perf_counter()
+            run_id = await job(rig.world.new_task())
+            took.append(time.perf_counter() - began)
+            if time.perf_counter() >= end:
+                return last_runs.append(run_id)
+
+    await asyncio.gather(*(work() for _ in range(in_flight)))
+    await rig.api.await_record(last_runs[-1])
+    rig.world.check_ledger()
+    return took

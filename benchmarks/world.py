@@ -1,0 +1,103 @@
+"""An instant model and a shop that keeps a ledger. They share the machine with the platform, so they do little.
+
+A run's input is an order id and a number of rounds. The model reads the order until two rounds are left, then calls
+its last tool, then answers.
+"""
+
+import asyncio
+from collections import Counter, defaultdict
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from itertools import count
+
+from aiohttp import web
+from msgspec import Raw, Struct, json
+
+from benchmarks.figures import BenchmarkError
+from deploy.local import free_port
+
+BACKLOG = 4096
+
+
+class _Message(Struct):
+    content: Raw = Raw()
+
+
+class _Function(Struct):
+    name: str
+
+
+class _Tool(Struct):
+    function: _Function
+
+
+class _Prompt(Struct):
+    messages: list[_Message]
+    tools: list[_Tool]
+
+
+class World:
+    """`refunds` lists each order's requests by their idempotency keys. They are answered while `answering` is set."""
+
+    def __init__(self) -> None:
+        self.port = free_port()
+        self.refunds: defaultdict[str, list[str]] = defaultdict(list)
+        self.answering = asyncio.Event()
+        self.answering.set()
+        self._numbers = count()
+        self._reads_due: Counter[str] = Counter()
+        self._reads: Counter[str] = Counter()
+
+    def new_task(self, rounds: int = 3) -> str:
+        """Return a run's input, and expect its effects."""
+        order_id = f"order-{next(self._numbers):08}"
+        self._reads_due[order_id] = rounds - 2
+        return f"{order_id} {rounds}"
+
+    def check_ledger(self, *, honour_keys: bool = False) -> None:
+        """Raise BenchmarkError unless each task has had its reads and exactly one refund. Then begin a new ledger."""
+        refunds = {order_id: len(set(keys) if honour_keys else keys) for order_id, keys in self.refunds.items()}
+        if refunds != dict.fromkeys(self._reads_due, 1) or self._reads != self._reads_due:
+            raise BenchmarkError(
+                f"The ledger is not exact: {len(self._reads_due)} runs made {sum(refunds.values())} refunds of "
+                f"{len(refunds)} orders, and {self._reads.total()} reads of {self._reads_due.total()}."
+            )
+        for book in (self.refunds, self._reads, self._reads_due):
+            book.clear()
+
+    @asynccontextmanager
+    async def serving(self) -> AsyncIterator[None]:
+        runner = web.ServerRunner(web.Server(self._answer, access_log=None), shutdown_timeout=0.1)
+        await runner.setup()
+        try:
+            await web.TCPSite(runner, "127.0.0.1", self.port, backlog=BACKLOG).start()
+            yield
+        finally:
+            await runner.cleanup()
+
+    async def _answer(self, request: web.BaseRequest) -> web.Response:
+        if request.method == "GET":
+            self._reads[order_id := request.path.removeprefix("/orders/")] += 1
+            answer: object = {"order_id": order_id, "total": 42.5}
+        elif request.path == "/refunds":
+            order_id = json.decode(await request.read())["order_id"]
+            self.refunds[order_id].append(request.headers["Idempotency-Key"])
+            await self.answering.wait()
+            answer = {"id": f"refund-of-{order_id}"}
+        else:
+            answer = _complete(json.decode(await request.content.read(), type=_Prompt))
+        return web.Response(body=json.encode(answer), content_type="application/json")
+
+
+def _complete(prompt: _Prompt) -> object:
+    order_id, rounds = json.decode(prompt.messages[1].content).split()
+    rounds_left = int(rounds) - len(prompt.messages) // 2
+    message: dict[str, object] = {"role": "assistant", "content": None if rounds_left else "Refunded."}
+    if rounds_left:
+        tool = prompt.tools[-1 if rounds_left == 1 else 0].function.name
+        function = {"name": tool, "arguments": f'{{"order_id": "{order_id}"}}'}
+        message["tool_calls"] = [{"id": f"call_{rounds_left}", "type": "function", "function": function}]
+    return {
+        "choices": [{"index": 0, "message": message, "finish_reason": "tool_calls" if rounds_left else "stop"}],
+        "usage": {"prompt_tokens": 90, "completion_tokens": 10, "total_tokens": 100},
+    }
