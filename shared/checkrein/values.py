@@ -34,6 +34,8 @@ def parse_exact(text: str | bytes) -> Any:
         raise InvalidInputError(f"it is nested more than {MAX_DEPTH} levels deep") from None
     except UnicodeError:
         raise InvalidInputError("it holds text that is not valid UTF-8") from None
+    except ArithmeticError:
+        raise InvalidInputError("it holds a number that is out of range") from None
     except ValueError as error:
         raise InvalidInputError(f"it is not valid JSON ({error})") from None
     return value

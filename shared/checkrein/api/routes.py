@@ -113,7 +113,10 @@ def _validated(model: type[requests.Request], part: str, value: Any) -> Any:
     except pydantic.ValidationError as error:
         causes = []
         for mistake in error.errors()[:5]:
-            place, cause = ".".join(map(str, (part, *mistake["loc"])))[:200], f"{mistake['msg']}."
+            place, cause = (
+                ".".join(map(str, (part, *mistake["loc"])))[:200],
+                f"{mistake['msg'].removeprefix('Value error, ')}.",
+            )
             if mistake["type"] == "extra_forbidden":
                 known = model.model_fields if len(mistake["loc"]) == 1 else ()
                 cause = f"There is no such field. {suggest(mistake['loc'][0], known) if known else 'Leave it out.'}"

@@ -84,10 +84,8 @@ class Document:
         except MarkedYAMLError as error:
             # The library's text goes on to quote values, and they may be secrets.
             cause = str(error.problem).partition(" with value")[0]
-            remedy = (
-                "Keep one of them" if "duplicate" in cause else "Indent with spaces, and quote text with : # { or *"
-            )
-            raise ConfigError(f"{self.path}:{error.problem_mark.line + 1}: {cause}. {remedy}.") from None
+            line = error.problem_mark.line
+            raise ConfigError(f"{self.path}:{line + 1}: {cause}. {_remedy(cause, content, line)}.") from None
         except YAMLError:
             raise ConfigError(f"{self.path}:1: the file is not plain UTF-8 text. Save it as UTF-8.") from None
 
@@ -111,3 +109,14 @@ def suggest(word: object, choices: Iterable[str]) -> str:
     if close := difflib.get_close_matches(str(word).lower(), known, n=1):
         return f'Did you mean "{close[0]}"?'
     return f"Choose from: {', '.join(known[:20])}." if known else "Define it first."
+
+
+def _remedy(cause: str, content: bytes, line: int) -> str:
+    if "duplicate" in cause:
+        return "Keep one of them"
+    nearby = b"".join(content.splitlines()[max(0, line - 1) : line + 1])
+    if "\N{NO-BREAK SPACE}".encode() in nearby:
+        return "Replace the no-break spaces here with plain ones"
+    if "'`'" in cause:
+        return "Remove the Markdown fence"
+    return "Indent with spaces, and quote text that has : # { or *"

@@ -23,7 +23,7 @@ from checkrein.resources import Level
 MIN_TOKEN_CHARACTERS = 8
 
 _UNIT_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
-_DURATION_PART = re.compile(r"(\d+(?:\.\d+)?) *(ms|s|m|h|d)(?:ec|econd|in|inute|our|ay)?s? *", re.IGNORECASE)
+_DURATION_PART = re.compile(r"(\d+(?:\.\d+)?) *(ms|s|m|h|d)(?:econd|ec|inute|in|our|r|ay)?s? *", re.IGNORECASE)
 
 
 def _seconds(value: object) -> object:

@@ -95,7 +95,7 @@ class Store:
 
     async def due(self, table: Table, before: float, limit: int) -> Sequence[tuple[str, float]]:
         parameters = {"before": before, "limit": limit}
-        return await self.database.read(lambda connection: connection.execute(_due(table), parameters).tuples().all())
+        return await self.database.read(lambda connection: connection.execute(_due(table), parameters).all())
 
     async def renew_lease(self, leases: Table, worker: str, *, now: float, until: float) -> set[str]:
         """Extend a worker's lease, drop those that ran out, and return the workers that hold one."""
