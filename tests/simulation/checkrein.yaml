@@ -1,0 +1,97 @@
+# No request leaves the process: the simulation answers for both hosts.
+models:
+  default: {base_url: "http://model.invalid/v1", model: scripted, timeout: 2s, attempts: 2}
+
+tools:
+  look:
+    parameters: &item {type: object, properties: {item: {type: string}}, required: [item]}
+    http: {method: GET, url: "http://target.invalid/look"}
+    effect: read
+    <<: &brisk {timeout: 1s, attempts: 2, approval_timeout: 2s}
+  find:
+    parameters: {type: object, properties: {key: {type: string}}, required: [key]}
+    http: {method: GET, url: "http://target.invalid/find"}
+    effect: read
+    <<: *brisk
+
+  email:
+    parameters: *item
+    http: {method: POST, url: "http://target.invalid/email"}
+    approval: none
+    <<: *brisk
+  ping:
+    parameters: *item
+    http: {method: POST, url: "http://target.invalid/ping"}
+    approval: none
+    repeatable: true
+    undo: {tool: void, arguments: &receipt {receipt: result.receipt}}
+    <<: *brisk
+  charge:
+    parameters: *item
+    http: {method: POST, url: "http://target.invalid/charge"}
+    approval: none
+    probe: &probe {tool: find, arguments: {key: call.key}, done: result.found, settle: 200ms}
+    undo: {tool: void, arguments: *receipt}
+    <<: *brisk
+  tag:
+    parameters: *item
+    http: {method: PUT, url: "http://target.invalid/tag"}
+    effect: idempotent
+    approval: none
+    undo: {tool: release, arguments: *receipt}
+    <<: *brisk
+  reserve:
+    parameters: *item
+    http: {method: POST, url: "http://target.invalid/reserve"}
+    approval: none
+    once_per: [item]
+    probe: *probe
+    undo: {tool: release, arguments: *receipt}
+    <<: *brisk
+  refund:
+    parameters: *item
+    http: {method: POST, url: "http://target.invalid/refund"}
+    approval: review
+    once_per: [item]
+    undo: {tool: reclaim, arguments: *receipt}
+    <<: *brisk
+  publish:
+    parameters: *item
+    http: {method: PUT, url: "http://target.invalid/publish"}
+    effect: idempotent
+    approval: review
+    once_per: [item]
+    undo: {tool: void, arguments: *receipt}
+    <<: *brisk
+  wipe:
+    parameters: *item
+    http: {method: DELETE, url: "http://target.invalid/wipe"}
+    approval: strict
+    <<: *brisk
+
+  void:
+    parameters: &undo {type: object, properties: {receipt: {type: string}}, required: [receipt]}
+    http: {method: POST, url: "http://target.invalid/void"}
+    approval: none
+    probe: *probe
+    <<: *brisk
+  release:
+    parameters: *undo
+    http: {method: PUT, url: "http://target.invalid/release"}
+    effect: idempotent
+    approval: none
+    <<: *brisk
+  reclaim:
+    parameters: *undo
+    http: {method: POST, url: "http://target.invalid/reclaim"}
+    approval: review
+    <<: *brisk
+
+agents:
+  clerk:
+    instructions: Do as you are asked.
+    tools: &whitelist [look, email, ping, charge, tag, reserve, refund, publish, wipe]
+  hasty:
+    instructions: Do as you are asked.
+    tools: *whitelist
+    limits: {rounds: 2, calls: 3}

@@ -1,0 +1,125 @@
+"""The promises that must hold at every moment, checked as each request reaches the target or the model.
+
+One thing is excused. A process that freezes between checking an attempt's deadline and sending it can deliver a call
+after it was truthfully found not done. No fence reaches that far; the platform must only own up to it afterwards.
+"""
+
+import json
+
+from checkrein.messages import call_id
+from checkrein_approval.state import StoredApproval
+from checkrein_executor.ledger import Ledger
+from checkrein_planner.state import StoredRun
+from tests.simulation.workload import CONFIG, WHITELIST
+
+CALL_TWICE = "a write arrives once"
+ARGUMENTS_TWICE = "a run makes the same change once"
+KEY_TWICE = "a business key is used once"
+UNCHECKED = "only a proposed, allowed and valid call arrives"
+UNAPPROVED = "a gated call arrives only with its approval"
+AFTER_THE_END = "nothing arrives once its run is reported stopped"
+NO_INTENT = "an intent is committed before its request arrives"
+UNDO_TWICE = "only an effect that stands is undone"
+UNDO_ORDER = "effects are undone in reverse order"
+TRANSCRIPT = "every transcript is valid and true"
+
+_STOPPED = ("completed", "failed", "cancelled", "rolled_back")
+
+
+class Judge:
+    def __init__(self, world):
+        self._world, self._require = world, world.story.require
+        self._runs_by_trace, self._plans_by_run, self._ever_stopped = {}, {}, set()
+
+    def notice(self, state):
+        if isinstance(state, StoredRun):
+            self._runs_by_trace[state.subject.trace_id] = state.id
+            if state.standing.status in _STOPPED:
+                self._ever_stopped.add(state.id)
+
+    def check_arrival(self, arrival):
+        target, tool = self._world.target, CONFIG.tools[arrival.tool]
+        earlier = sum(each.call_id == arrival.call_id for each in target.arrivals)
+        self._require(not earlier or tool.effect == "idempotent", CALL_TWICE, arrival)
+        self._check_intent(arrival, earlier)
+        if tool.level != "none":
+            self._check_approval(arrival)
+        if not arrival.undoes:
+            self._check_proposal(arrival)
+        if arrival.overdue or arrival.call_id in target.effects:
+            return
+        if arrival.undoes:
+            self._check_undo(arrival)
+        else:
+            self._require(arrival.run_id not in self._ever_stopped, AFTER_THE_END, arrival)
+            self._check_repeat(arrival, tool)
+
+    def check_transcript(self, trace_id, messages):
+        run_id, rest, ids = self._runs_by_trace.get(trace_id), messages[2:], []
+        self._require(run_id, NO_INTENT, "the model was asked for a run that is not stored")
+        self._require([each["role"] for each in messages[:2]] == ["system", "user"], TRANSCRIPT, messages)
+        plan = self._plans_by_run[run_id] = self._world.plans[messages[1]["content"]]
+        for turn, proposed in enumerate(plan.turns, 1):
+            if not rest:
+                break
+            calls, answers, rest = rest[0].get("tool_calls", []), rest[1 : 1 + len(proposed)], rest[1 + len(proposed) :]
+            said = [(call["function"]["name"], json.loads(call["function"]["arguments"])) for call in calls]
+            paired = [call["id"] for call in calls] == [answer.get("tool_call_id") for answer in answers]
+            self._require(said == proposed and paired, TRANSCRIPT, messages)
+            ids += [call["id"] for call in calls]
+            for index, ((tool, arguments), answer) in enumerate(zip(said, answers, strict=False) if paired else ()):
+                self._check_result(call_id(run_id, turn, index), tool, arguments, json.loads(answer["content"]))
+        self._require(not rest and len(set(ids)) == len(ids), TRANSCRIPT, messages)
+
+    def _check_result(self, id, tool, arguments, told):
+        target, evidence = self._world.target, f"of {id}, the model was told {told}"
+        if tool == "look":
+            self._require(not told["ok"] or told["result"] == arguments, TRANSCRIPT, evidence)
+        elif told["ok"]:
+            self._require(id in target.effects and told["result"] == target.result_of(id), TRANSCRIPT, evidence)
+        else:
+            self._require(id not in target.effects or target.effects[id].overdue, TRANSCRIPT, evidence)
+            if told["error"]["code"] == "already_done":
+                first = target.effects.get(told["error"]["result"]["receipt"])
+                self._require(first and (first.tool, first.arguments) == (tool, arguments), TRANSCRIPT, evidence)
+
+    def _check_intent(self, arrival, earlier):
+        ledger = self._world.disk.get(Ledger, arrival.run_id)
+        call = ledger and ledger.call(arrival.call_id)
+        intended = ledger and arrival.call_id in ledger.entries and (call is None or call.attempt > earlier)
+        self._require(intended, NO_INTENT, arrival)
+
+    def _check_approval(self, arrival):
+        shown = arrival.call_id, arrival.tool, arrival.arguments
+        stored = [each.request.call_id for each in self._world.disk.all(StoredApproval) if each.status == "approved"]
+        self._require(shown in self._world.people.approved and arrival.call_id in stored, UNAPPROVED, arrival)
+
+    def _check_proposal(self, arrival):
+        plan, (turn, index) = self._plans_by_run[arrival.run_id], map(int, arrival.call_id.split(".")[1:])
+        proposed = (arrival.tool, arrival.arguments) == plan.turns[turn - 1][index]
+        allowed = arrival.tool in WHITELIST and isinstance(arrival.arguments["item"], str)
+        self._require(proposed and allowed, UNCHECKED, arrival)
+
+    def _check_repeat(self, arrival, tool):
+        for effect in self._standing():
+            if (effect.tool, effect.arguments) == (arrival.tool, arrival.arguments):
+                evidence = f"{arrival}, after {effect}"
+                self._require(effect.run_id != arrival.run_id or tool.repeatable, ARGUMENTS_TWICE, evidence)
+                self._require(tool.once_per is None, KEY_TWICE, evidence)
+
+    def _check_undo(self, arrival):
+        target, run = self._world.target, self._world.disk.get(StoredRun, arrival.run_id)
+        self._require(run.rollback and run.standing.status not in _STOPPED, AFTER_THE_END, arrival)
+        undone = target.effects.get(arrival.undoes)
+        again = any(each.undoes == arrival.undoes and not each.overdue for each in target.effects.values())
+        self._require(undone and undone.run_id == arrival.run_id and not again, UNDO_TWICE, arrival)
+        if undone and not undone.overdue:
+            order = list(target.effects)
+            for effect in self._standing():
+                if effect.run_id == arrival.run_id and CONFIG.tools[effect.tool].undo:
+                    is_older = order.index(effect.call_id) <= order.index(undone.call_id)
+                    self._require(is_older, UNDO_ORDER, f"{arrival}, while {effect} stands")
+
+    def _standing(self):
+        target = self._world.target
+        return [each for each in target.effects.values() if not (each.overdue or target.is_undone(each.call_id))]

@@ -1,0 +1,73 @@
+"""A few hundred seeds keep every promise, reach what they are meant to, and replay exactly."""
+
+import os
+import subprocess
+import sys
+from collections import Counter
+
+import pytest
+
+from tests.simulation.faults import CHANCES
+from tests.simulation.world import simulate
+
+SEEDS = range(300)
+
+SITUATIONS = (
+    "shape: embedded",
+    "shape: split",
+    "shape: whole replicas",
+    "a process thaws after its lease ran out",
+    "the fence refuses a stale write",
+    "an Idempotency-Key is repeated",
+    "arrival: reclaim",
+    "end: cancelled",
+    "end: completed",
+    "end: rolled_back",
+    "end: needs_attention undo_failed",
+    "end: needs_attention unknown_outcome",
+    "record: approval.withdrawn",
+    "record: call.late_outcome",
+    "record: call.refused already_done",
+    "record: call.refused approval_expired",
+    "record: call.refused rejected",
+    "record: call.refused tool_closed",
+    "record: call.resolved operator",
+    "record: call.resolved probe",
+    "record: permit.refused",
+    "record: run.resumed operator",
+)
+
+
+@pytest.fixture(scope="module")
+def stories():
+    return [simulate(seed) for seed in SEEDS]
+
+
+def test_every_seed_keeps_every_promise(stories):
+    verdicts = [story.verdict() for story in stories if story.broken]
+    assert not verdicts, "\n".join(verdicts)
+
+
+def test_the_seeds_reach_every_fault_and_situation(stories):
+    reached = sum((story.reached for story in stories), Counter())
+    wanted = (*SITUATIONS, *(f"fault: {name}" for name in CHANCES))
+    assert [name for name in wanted if not reached[name]] == []
+
+
+def test_a_seed_tells_the_same_story_whatever_ran_before_it(stories):
+    for story in reversed(stories[:60]):
+        assert simulate(story.seed).events == story.events
+
+
+@pytest.mark.parametrize("hash_seed", ["1", "2"])
+def test_the_command_replays_a_seed_exactly(stories, hash_seed, pytestconfig):
+    story = max(stories, key=lambda each: len(each.events))
+    replay = subprocess.run(
+        [sys.executable, "-m", "tests.simulation", "--seed", str(story.seed)],
+        cwd=pytestconfig.rootpath,
+        env={**os.environ, "PYTHONHASHSEED": hash_seed},
+        capture_output=True,
+        text=True,
+    )
+    assert (replay.stdout, replay.stderr) == (f"{story}\nSeed {story.seed} kept every promise.\n", "")
+    assert replay.returncode == 0

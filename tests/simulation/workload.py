@@ -1,0 +1,43 @@
+"""What a seed asks of the platform. There are few items, so that repeats and rival runs are common."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from checkrein.config.loading import load_config
+
+CONFIG = load_config(Path(__file__).with_name("checkrein.yaml"))
+WHITELIST = CONFIG.agents["clerk"].tools
+
+
+@dataclass
+class Plan:
+    """One run. `turns` holds what the model proposes, as lists of (tool, arguments)."""
+
+    name: str
+    agent: str
+    turns: list
+    starts: list
+    """When the requester asks for it, each time with the same Idempotency-Key."""
+    halts: list
+    """Each is "cancel" or "rollback", with the seconds that pass before it is asked for."""
+
+
+def draw_plans(dice):
+    tools = dice.sample(WHITELIST, dice.randint(1, 4))
+    return [_draw_plan(dice, f"task{number}", tools) for number in range(dice.choice((1, 2, 3, 3)))]
+
+
+def _draw_plan(dice, name, tools):
+    turns = [
+        [_draw_call(dice, tools) for _ in range(dice.choice((1, 1, 2, 3)))] for _ in range(dice.choice((1, 2, 2, 3)))
+    ]
+    starts = [dice.choice((0, dice.random(), dice.uniform(0, 3))) for _ in range(dice.choice((1, 1, 2)))]
+    halts = dice.choice(([], [], [], ["cancel"], ["rollback"], ["rollback"], ["cancel", "rollback"]))
+    timed = [(halt, dice.uniform(0, dice.choice((0.3, 1.5, 4, 10)))) for halt in halts]
+    return Plan(name, dice.choice(("clerk", "clerk", "clerk", "hasty")), turns, starts, timed)
+
+
+def _draw_call(dice, tools):
+    if dice.random() < 0.04:
+        return dice.choice((("void", {"receipt": "off the whitelist"}), (tools[0], {"item": 7})))
+    return dice.choice(tools), {"item": dice.choice("AAB")}
