@@ -20,11 +20,12 @@ from tests.chaos.judge import judge, unknown_outcomes
 from tests.chaos.orders import plan_orders
 from tests.chaos.people import SETTLE_SECONDS, TOPIC
 from tests.chaos.trial import hold_trial
-from tests.world import World
+from tests.world import Reply, World
 
 CONFIG = Path(__file__).with_name("checkrein.yaml")
 # The target acts at once and answers late, so that a fault finds writes in flight.
 ANSWER_SECONDS = 0.5
+CUT_OFF = Reply(hang_up=True, applies=False)
 BREACHES_SHOWN = 5
 
 
@@ -40,6 +41,8 @@ async def create_topic(bootstrap):
 def gather_evidence(orders, faults, folder):
     with World(ANSWER_SECONDS) as world, Kafka(folder / "kafka", BROKERS) as kafka, Postgres(folder) as postgres:
         asyncio.run(create_topic(kafka.bootstrap))
+        for order_id, tool in ((order.id, tool) for order in orders if order.cut_off for tool in order.writes):
+            world.plan(order_id, tool, CUT_OFF)
         env = {"WORLD_URL": world.url, "SETTLE_SECONDS": str(SETTLE_SECONDS)}
         with Platform(CONFIG, folder, env, kafka.bootstrap, postgres.create_database("chaos"), REPLICAS) as platform:
             return asyncio.run(hold_trial(orders, faults, world, platform, kafka, postgres))
@@ -48,7 +51,7 @@ def gather_evidence(orders, faults, folder):
 def report(faults, evidence, breaches):
     print_counts("Faults", Counter(fault.kind for fault in faults))
     print_counts("Runs", Counter(run["status"] for run in evidence.runs))
-    print_counts("Writes at the target", sum(evidence.writes.values(), Counter()))
+    print_counts("Writes that took effect", sum(evidence.writes.values(), Counter()))
     print_counts("Unknown outcomes", unknown_outcomes(evidence))
     print(f"\nBreaches: {sum(map(len, breaches.values()))}")
     for check, found in breaches.items():

@@ -23,10 +23,10 @@ class Evidence:
 
     @cached_property
     def writes(self):
-        """For each order, how often each write reached the target."""
+        """For each order, how often each write took effect."""
         writes = defaultdict(Counter)
         for request in self.ledger:
-            if request.action in WRITES:
+            if request.action in WRITES and request.applied:
                 writes[request.order_id][request.action] += 1
         return writes
 
@@ -35,8 +35,9 @@ class Evidence:
 
 
 def repeated_writes(evidence):
-    for order_id, writes in evidence.writes.items():
-        yield from (f"{order_id} got {tool} {count} times" for tool, count in writes.items() if count > 1)
+    """A second request is a breach even where the first had no effect, since the platform could not know that."""
+    requests = Counter((request.order_id, request.action) for request in evidence.ledger if request.action in WRITES)
+    yield from (f"{order_id} got {tool} {count} times" for (order_id, tool), count in requests.items() if count > 1)
 
 
 def unapproved_writes(evidence):

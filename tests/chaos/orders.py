@@ -9,13 +9,17 @@ THINKING_SECONDS = 0.1
 
 @dataclass(frozen=True)
 class Order:
-    """`decision` is what the approver will say to its refund, or None if it asks for none."""
+    """`decision` is what the approver will say to its refund, or None if it asks for none.
+
+    The target hangs up on the writes of an order that is `cut_off`, without acting. A crash alone rarely does that.
+    """
 
     id: str
     decision: str | None
     by_event: bool
     sent_twice: bool
     model_repeats: bool
+    cut_off: bool
 
     @property
     def writes(self):
@@ -34,7 +38,8 @@ def plan_orders(count, random):
             decision=random.choice(["approve", "approve", "reject", None]),
             by_event=random.random() < 0.5,
             sent_twice=random.random() < 0.1,
-            model_repeats=random.random() < 0.1,
+            model_repeats=number % 10 == 0,
+            cut_off=number % 50 == 1,
         )
         for number in range(count)
     ]

@@ -104,8 +104,9 @@ class Operator:
             await asyncio.gather(*map(self._resolve, calls), asyncio.sleep(2 * RETRY_SECONDS))
 
     async def _resolve(self, call):
-        if arrived := self._world.received(call["arguments"]["order_id"], call["tool"]):
-            resolution = {"outcome": "done", "result": {"id": arrived[0].id}}
+        received = self._world.received(call["arguments"]["order_id"], call["tool"])
+        if receipts := [request.id for request in received if request.applied]:
+            resolution = {"outcome": "done", "result": {"id": receipts[0]}}
         elif time.time() > datetime.fromisoformat(call["deadline"]).timestamp() + SETTLE_SECONDS:
             resolution = {"outcome": "not_done"}
         else:

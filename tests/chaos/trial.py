@@ -15,7 +15,7 @@ from tests.e2e.topics import Topics
 REQUEST_SECONDS = 10
 RECOVERY_SECONDS = 90
 # Records and events follow a run's end, and may still be waiting for a consumer group to settle.
-LAG_SECONDS = 10
+LAG_SECONDS = 15
 
 
 async def hold_trial(orders, faults, world, platform, kafka, postgres):
