@@ -64,13 +64,15 @@ class Target:
         if world.faults.strikes("target refuses the connection", tool):
             raise NoResponseError("cannot connect", sent=False)
         await process.risk_freeze("just before sending")
-        transit = seconds * (world.dice.uniform(0.1, 0.9) if world.faults.strikes("target is slow", tool) else 0.02)
-        request = url.query
+        answer, transit, request = world.loop.create_future(), seconds * 0.02, url.query
+        if world.faults.strikes("target is slow", tool):
+            transit = seconds * world.dice.uniform(0.1, 0.9)
+            if world.faults.strikes("a proxy answers 504 while the request is on its way", tool):
+                world.later(0.01, _settle, answer, respond(504, "no"))
         if body:
             call_id = headers["Idempotency-Key"].strip('"')
             overdue = now() > checked_at and now() + transit >= checked_at + seconds
             request = Arrival(call_id, tool, json.loads(body), overdue)
-        answer = world.loop.create_future()
         world.later(transit, self._arrive, tool, request, answer, seconds - transit)
         await process.risk("after sending")
         if isinstance(response := await answer, Exception):
