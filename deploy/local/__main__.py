@@ -1,9 +1,9 @@
-"""Run the shop example as five processes on Kafka and PostgreSQL, until Ctrl-C."""
+"""Run the shop's API, and Checkrein as five processes on Kafka and PostgreSQL, until Ctrl-C."""
 
 import argparse
 import asyncio
-import os
 import secrets
+import shlex
 import signal
 import sys
 from contextlib import suppress
@@ -13,24 +13,37 @@ from tempfile import mkdtemp
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.errors import for_code
 
-from deploy.local import Kafka, LocalError, Platform, Postgres, free_port
+from checkrein import CheckreinError
+from deploy.local import Kafka, LocalError, Platform, Postgres
 from deploy.local.platform import CHECKREIN
+from examples.demo.models import Model, configured_or_replayed
+from examples.demo.scenes import SHOP
+from examples.serving import in_background
+from examples.shop.publish import TOPIC
 
-CONFIG = Path(__file__).parents[2] / "examples/shop/checkrein.yaml"
-TOPIC = "shop.returns"
+ROOT = Path(__file__).parents[2]
 SECRETS = ("SHOP_TOKEN", "MARIA_TOKEN", "OPS_TOKEN", "SHOP_KEY")
 
 USAGE = """
 Checkrein   {url}
 Kafka       {kafka} (events on {topic} start runs)
 PostgreSQL  {database_url}
+Shop        {SHOP_URL}
 Logs        {folder}
 
-In another terminal:
-  export CHECKREIN_URL={url}
-  CHECKREIN_TOKEN={SHOP_TOKEN} {checkrein} run support "Refund 42.5 for order A1001."
-  CHECKREIN_TOKEN={MARIA_TOKEN} {checkrein} approvals
-  CHECKREIN_TOKEN={OPS_TOKEN} {checkrein} runs
+{notice}
+
+In another terminal, publish a return and see the refund that waits:
+  cd {root} && export PATH={bin}:"$PATH" CHECKREIN_URL={url}
+  export SHOP_TOKEN={SHOP_TOKEN} MARIA_TOKEN={MARIA_TOKEN}
+  export OPS_TOKEN={OPS_TOKEN} SHOP_KEY={SHOP_KEY}
+  python -m examples.shop.publish A1001 42.5 --kafka {kafka}
+  checkrein approvals --as maria
+
+Then approve it with the id that is shown, and look at the run and at the shop:
+  checkrein approve ID --as maria
+  checkrein runs --as ops
+  curl -H "X-Api-Key: $SHOP_KEY" {SHOP_URL}/refunds
 
 Ctrl-C stops everything and discards the database."""
 
@@ -46,16 +59,18 @@ async def create_topic(bootstrap: str) -> None:
         raise LocalError(f"Kafka refused to create {TOPIC}: {for_code(code).__name__}")
 
 
-def serve(port: int) -> None:
+def serve(port: int, model: Model) -> None:
     folder = Path(mkdtemp(prefix="checkrein-stack-"))
     env = {name: secrets.token_hex(16) for name in SECRETS}
-    env["SHOP_URL"] = f"http://127.0.0.1:{free_port()}"
-    with Kafka(folder / "kafka") as kafka, Postgres(folder) as postgres:
+    shop = SHOP.application(env["SHOP_KEY"])
+    with in_background(shop) as shop_url, Kafka(folder / "kafka") as kafka, Postgres(folder) as postgres:
+        env |= {"SHOP_URL": shop_url, **model.env}
         asyncio.run(create_topic(kafka.bootstrap))
         database_url = postgres.create_database("checkrein")
-        with Platform(CONFIG, folder, env, kafka.bootstrap, database_url, port=port) as platform:
+        with Platform(SHOP.config, folder, env, kafka.bootstrap, database_url, port=port) as platform:
             addresses = {"url": platform.url, "kafka": kafka.bootstrap, "database_url": database_url}
-            print(USAGE.format(topic=TOPIC, folder=folder, checkrein=CHECKREIN, **addresses, **env), flush=True)
+            paths = {"folder": folder, "root": shlex.quote(str(ROOT)), "bin": shlex.quote(str(CHECKREIN.parent))}
+            print(USAGE.format(topic=TOPIC, notice=model.notice, **addresses, **paths, **env), flush=True)
             signal.pause()
 
 
@@ -63,13 +78,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m deploy.local", description=__doc__)
     parser.add_argument("--port", type=int, default=8080, help="the gateway's port (default: %(default)s)")
     port = parser.parse_args().port
-    if not (os.environ.get("LLM_BASE_URL") and os.environ.get("LLM_MODEL")):
-        sys.exit("No model is configured. Set LLM_BASE_URL and LLM_MODEL, and LLM_API_KEY if the server needs one.")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        with suppress(KeyboardInterrupt):
-            serve(port)
-    except LocalError as error:
+        with suppress(KeyboardInterrupt), configured_or_replayed() as model:
+            serve(port, model)
+    except (CheckreinError, LocalError) as error:
         sys.exit(str(error))
 
 

@@ -1,0 +1,1 @@
+"""One run from proposal to record, told as it happens."""

@@ -1,0 +1,1 @@
+"""A heat warning that leaves only once a person has agreed."""

@@ -1,0 +1,1 @@
+"""A web shop whose agents refund returns and answer questions about refunds."""
