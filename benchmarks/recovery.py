@@ -32,15 +32,15 @@ async def recovery(rig: Rig) -> AsyncIterator[Figure]:
     rig.world.check_ledger(honour_keys=True)
     if not resent:
         raise BenchmarkError("The executor that was killed had no write in flight, so nothing was recovered.")
-    yield Figure(f"kill -9 with {WRITES} writes in flight: restart or takeover, until all complete", seconds, "s")
-    yield Figure(f"kill -9 with {WRITES} writes in flight: sent again under the same key", resent, "writes")
+    yield Figure(f"kill -9, {WRITES} writes in flight: all completed after", seconds, "s")
+    yield Figure(f"kill -9, {WRITES} writes in flight: re-sent, same key", resent, "writes")
 
 
 async def _hold_writes(rig: Rig) -> list[str]:
     rig.world.answering.clear()
     run_ids = await asyncio.gather(*(rig.api.start("idempotent", rig.world.new_task()) for _ in range(WRITES)))
     async with asyncio.timeout(PATIENCE_SECONDS):
-        while len(rig.world.refunds) < WRITES:  # noqa: ASYNC110 - The world stays free of bookkeeping for one use.
+        while len(rig.world.refunds) < WRITES:  # noqa: ASYNC110 - This wait is not timed.
             await asyncio.sleep(POLL_SECONDS)
     return run_ids
 

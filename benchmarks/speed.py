@@ -98,7 +98,8 @@ async def _drive(rig: Rig, job: Job, in_flight: int, seconds: float) -> list[flo
             run_id = await job(rig.world.new_task())
             took.append(time.perf_counter() - began)
             if time.perf_counter() >= end:
-                return last_runs.append(run_id)
+                last_runs.append(run_id)
+                return
 
     await asyncio.gather(*(work() for _ in range(in_flight)))
     await rig.api.await_record(last_runs[-1])
