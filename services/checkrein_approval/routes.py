@@ -6,18 +6,22 @@ from typing import Any
 from checkrein.api import endpoints
 from checkrein.api.requests import ApprovalFilter
 from checkrein.api.routes import Handler, Request
-from checkrein.errors import not_found
+from checkrein.config.schema import Config
+from checkrein.errors import InvalidInputError, Refusal, not_found
+from checkrein.messages import DECISIONS_TOPIC, Record
 from checkrein.resources import Approval, Page
 from checkrein.shell.loop import Shell
-from checkrein_approval.machine import Voted
 from checkrein_approval.state import APPROVALS, StoredApproval, signal
+from checkrein_approval.systems import UnsignedError, read_decision
+from checkrein_approval.votes import Voted
 
 
-def handlers(shell: Shell) -> dict[endpoints.Endpoint, Handler]:
+def handlers(shell: Shell, config: Config) -> dict[endpoints.Endpoint, Handler]:
     return {
         endpoints.LIST_APPROVALS: partial(list_approvals, shell),
         endpoints.GET_APPROVAL: partial(get_approval, shell),
         endpoints.DECIDE: lambda request: shell.ask("approval", Voted(request.id, request.caller, request.body)),
+        endpoints.DECIDE_SIGNED: partial(decide_signed, shell, config),
     }
 
 
@@ -44,3 +48,15 @@ async def get_approval(shell: Shell, request: Request[Any, None]) -> Approval:
     if approval is None or not request.caller.sees(approval.subject, "approver"):
         raise not_found("approval")
     return approval.public()
+
+
+async def decide_signed(shell: Shell, config: Config, request: Request[Any, bytes]) -> object:
+    """The very record that would go on the topic, as a webhook."""
+    headers: list[tuple[str, bytes | None]] = [(name.decode("latin-1"), value) for name, value in request.headers.raw]
+    try:
+        voted = read_decision(config, Record(DECISIONS_TOPIC, -1, -1, 0, headers, request.body))
+    except UnsignedError as error:
+        raise Refusal(401, "unauthenticated", f"The decision was refused: {error}.") from None
+    except InvalidInputError as error:
+        raise Refusal(422, "invalid_request", f"The decision was refused: {error}.") from None
+    return await shell.ask("approval", voted)

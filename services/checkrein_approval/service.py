@@ -9,6 +9,7 @@ from checkrein.messages import DECISIONS_TOPIC, ApprovalWanted, Message, Record
 from checkrein.shell.service import Service
 from checkrein.shell.step import Step
 from checkrein_approval import machine
+from checkrein_approval.desk import Desk
 from checkrein_approval.state import TABLES
 from checkrein_approval.systems import read_decision
 
@@ -22,7 +23,7 @@ class Approvals(Service):
         self._config, self._key = config, permit_key
 
     def decide(self, step: Step, message: machine.Incoming) -> object:
-        return machine.decide(self._key, step, message)
+        return machine.decide(Desk(step, self._config, self._key), message)
 
     def read(self, record: Record) -> Iterator[Message]:
         yield read_decision(self._config, record)

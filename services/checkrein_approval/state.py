@@ -1,9 +1,14 @@
 """An approval as it is stored, and its table."""
 
+from collections.abc import Collection
+from typing import Any
+
+from msgspec import field
 from sqlalchemy import Column, Index, Text
 
+from checkrein.demands import sits_on
 from checkrein.messages import ApprovalWanted
-from checkrein.resources import Approval, ApprovalStatus, Vote, moment
+from checkrein.resources import Approval, ApprovalStatus, Panel, Vote, moment
 from checkrein.shell.state import RunState
 from checkrein.shell.tables import Tables, fixed_column
 
@@ -12,13 +17,24 @@ class StoredApproval(RunState):
     request: ApprovalWanted
     digest: str
     status: ApprovalStatus
-    votes: list[Vote]
+    revision: int
+    remind_at: float | None
+    votes: list[Vote] = field(default_factory=list)
+    voter_roles: list[list[str]] = field(default_factory=list)
+    """The roles that each vote was cast with."""
+    escalated: bool = False
+    edit: dict[str, Any] | None = None
+    """The arguments that superseded it. The approval for them may take over the editor's vote, once."""
+    vote_carried: bool = False
+    heard: list[str] = field(default_factory=list)
+    """The signed decisions that it has answered, so that none counts on a later day."""
 
     def stream(self, service: str) -> str:
         return self.id
 
     def due_at(self) -> float | None:
-        return self.request.expires_at if self.status == "pending" else None
+        times = self.request.expires_at, self.remind_at, None if self.escalated else self.request.escalate_at
+        return min(time for time in times if time is not None) if self.status == "pending" else None
 
     def columns(self) -> tuple[str, ...]:
         return self.subject.tenant, self.subject.requester, self.subject.run_id, self.status
@@ -26,22 +42,43 @@ class StoredApproval(RunState):
     def signals(self) -> tuple[str, ...]:
         return signal(self.subject.tenant, None), signal(self.subject.tenant, self.subject.run_id)
 
+    def stand_ins(self) -> tuple[str, ...]:
+        return self.request.demand.stand_ins if self.escalated else ()
+
+    def counts(self, roles: Collection[str], panel: Panel) -> bool:
+        return sits_on(panel, roles) or any(role in roles for role in self.stand_ins())
+
+    def has_quorum(self) -> bool:
+        panels = self.request.demand.panels
+        return all(sum(self.counts(roles, panel) for roles in self.voter_roles) >= panel.quorum for panel in panels)
+
     def public(self) -> Approval:
+        request, briefing = self.request, self.request.briefing
         return Approval(
             id=self.id,
             tenant=self.subject.tenant,
             run_id=self.subject.run_id,
             trace_id=self.subject.trace_id,
-            tool=self.request.tool,
-            arguments=self.request.arguments,
+            tool=request.tool,
+            arguments=request.arguments,
             digest=self.digest,
-            level=self.request.level,
+            level=request.demand.level,
             status=self.status,
             requester=self.subject.requester,
-            reason=self.request.reason,
-            quorum=1,
+            reason=briefing.reason,
+            quorum=max((panel.quorum for panel in request.demand.panels), default=1),
             votes=self.votes,
-            expires_at=moment(self.request.expires_at),
+            expires_at=moment(request.expires_at),
+            approvers=[] if request.demand.level == "confirm" else list(request.demand.panels),
+            escalated_to=list(self.stand_ins()),
+            rules=briefing.rules,
+            facts=briefing.facts,
+            task=briefing.task,
+            context=briefing.context,
+            model_says=briefing.model_says,
+            parameters=request.editable.parameters if request.editable else None,
+            revision=self.revision,
+            replaces=request.replaces,
         )
 
 
@@ -60,5 +97,6 @@ APPROVALS = TABLES.states(
     Column("status", Text, nullable=False),
     Index("approval_requests_by_tenant", "tenant", "id"),
     Index("approval_requests_by_status", "tenant", "status", "id"),
+    Index("approval_requests_by_requester", "tenant", "requester", "status", "id"),
     Index("approval_requests_by_run", "tenant", "run_id", "status", "id"),
 )

@@ -1,29 +1,35 @@
 """Decisions from approval systems, signed as Standard Webhooks.
 
 The signature's age is not checked, since a topic may lag. A replay gains nothing: a decision names one approval and
-its digest, and an approval is settled once.
+its digest, and that approval hears it once.
 """
 
 import hmac
+from typing import Annotated
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 from standardwebhooks import Webhook
 
 from checkrein.api.requests import Ballot, Id
 from checkrein.api.routes import Caller
 from checkrein.cloudevents import read_event, read_headers
-from checkrein.config.schema import Config
+from checkrein.config.schema import ApprovalSystem, Config
 from checkrein.errors import InvalidInputError
 from checkrein.messages import Record
 from checkrein.resources import moment
-from checkrein_approval.machine import Voted
+from checkrein.values import digest
+from checkrein_approval.votes import Voted, person
 
 DECISION_TYPE = "checkrein.approval.decision"
 
 
+class UnsignedError(InvalidInputError):
+    """No configured system has signed this."""
+
+
 class _Decision(Ballot):
     approval_id: Id
-    approver: str
+    approver: Annotated[str, Field(min_length=1, max_length=200)]
 
 
 def read_decision(config: Config, record: Record) -> Voted:
@@ -37,9 +43,17 @@ def read_decision(config: Config, record: Record) -> Voted:
     except ValidationError as error:
         mistake = error.errors()[0]
         raise InvalidInputError(f"{'.'.join(map(str, ('data', *mistake['loc'])))}: {mistake['msg']}") from None
-    system, principal = config.approval_systems[name], config.principals.get(decision.approver)
-    roles = set(system.roles) & set(principal.roles) if principal and principal.tenant == system.tenant else ()
-    return Voted(decision.approval_id, Caller(decision.approver, system.tenant, frozenset(roles)), decision, name)
+    system = config.approval_systems[name]
+    voter = Caller(decision.approver, system.tenant, _vouched_roles(config, system, decision.approver))
+    return Voted(decision.approval_id, voter, decision, name, digest(name, record.value)[:24])
+
+
+def _vouched_roles(config: Config, system: ApprovalSystem, approver: str) -> frozenset[str]:
+    """A principal of the config keeps at most their own roles. Anyone else exists only where OIDC does."""
+    if principal := config.principals.get(approver):
+        return frozenset(system.roles).intersection(principal.roles if principal.tenant == system.tenant else ())
+    is_respelt = any(person(name) == person(approver) for name in config.principals)
+    return frozenset(system.roles if config.oidc and not is_respelt else ())
 
 
 def _signer(config: Config, record: Record) -> str:
@@ -48,11 +62,9 @@ def _signer(config: Config, record: Record) -> str:
         message_id, signed_at = headers["webhook-id"], moment(int(headers["webhook-timestamp"]))
         signatures = headers["webhook-signature"].encode().split()
     except (KeyError, ValueError, OverflowError, OSError):
-        raise InvalidInputError(
-            "a decision needs webhook-id, webhook-timestamp and webhook-signature headers"
-        ) from None
+        raise UnsignedError("a decision needs webhook-id, webhook-timestamp and webhook-signature headers") from None
     for name, system in config.approval_systems.items():
         expected = Webhook(system.secret.get_secret_value()).sign(message_id, signed_at, record.value or b"").encode()
         if any(hmac.compare_digest(expected, signature) for signature in signatures):
             return name
-    raise InvalidInputError("the signature is not from any of approval_systems. Check the secret")
+    raise UnsignedError("the signature is not from any of approval_systems. Check the secret")

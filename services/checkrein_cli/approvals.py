@@ -4,9 +4,10 @@ from argparse import Namespace
 
 from checkrein.resources import Approval, Vote
 from checkrein.values import to_json
+from checkrein.visible import inert, who_decides
 from checkrein_cli.connection import connect
 from checkrein_cli.listing import local_time, separated, show_page
-from checkrein_cli.terminal import fields, inert, say, say_json
+from checkrein_cli.terminal import fields, say, say_json
 
 
 def list_approvals(options: Namespace) -> None:
@@ -23,15 +24,26 @@ def decide(options: Namespace) -> None:
         if not options.json:
             say(*_describe(shown), "")
         digest = shown.digest if options.digest is None else options.digest
-        decided = client.decide(shown.id, options.decision, digest=digest, comment=options.comment)
+        arguments = options.edit and {**shown.arguments, **options.edit}
+        decided = client.decide(
+            shown.id, options.decision, digest=digest, comment=options.comment, arguments=arguments or None
+        )
     if options.json:
         say_json(decided)
+    elif decided.status == "pending":
+        say(f"Your vote is counted. It takes {who_decides(decided.level, decided.approvers)}.")
+    elif decided.status == "superseded":
+        say(
+            f"Edited to {to_json(arguments)}.",
+            "The rules judge it again, and it runs if they ask for no more than this.",
+        )
     else:
         say(f"{decided.status.capitalize()}: {decided.tool} in run {decided.run_id}.")
 
 
 def _describe(approval: Approval) -> list[str]:
     deadline = f" until {local_time(approval.expires_at)}" if approval.status == "pending" else ""
+    stand_ins = f", or {' or '.join(approval.escalated_to)} in their place" if approval.escalated_to else ""
     return fields(
         {
             "approval": approval.id,
@@ -39,7 +51,14 @@ def _describe(approval: Approval) -> list[str]:
             "tool": approval.tool,
             "arguments": to_json(approval.arguments),
             "level": f"{approval.level}: {approval.reason}",
+            "rules": inert(", ".join(approval.rules)),
+            "facts": "\n".join(inert(f"{name} = {to_json(value)}") for name, value in approval.facts.items()),
+            "decided by": who_decides(approval.level, approval.approvers) + stand_ins,
+            "revision": f"{approval.revision}, an edit of {approval.replaces}" if approval.replaces else None,
             "run": f"{approval.run_id}, requested by {approval.requester}",
+            "task": to_json(approval.task) if approval.task else None,
+            "context": to_json(approval.context) if approval.context else None,
+            "model says": f"{to_json(approval.model_says)} (its own words, unchecked)" if approval.model_says else None,
             "digest": approval.digest,
             "votes": "\n".join(map(_vote, approval.votes)),
         }

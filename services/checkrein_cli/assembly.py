@@ -67,7 +67,7 @@ async def assemble(names: Collection[str], config_path: Path, settings: Settings
             "services that run apart need Kafka and PostgreSQL. Set CHECKREIN_KAFKA and CHECKREIN_DATABASE_URL."
         )
     config = load_config(config_path, local)
-    if not config.principals:
+    if not (config.principals or config.oidc):
         raise ConfigError(f"{config_path}:1: there are no principals, so nobody could use the server. Add one.")
     if config.triggers and not settings.kafka:
         assembly.warnings.append("triggers are idle, because CHECKREIN_KAFKA is not set")
@@ -88,7 +88,7 @@ async def assemble(names: Collection[str], config_path: Path, settings: Settings
 
     shell = assembly.shell = Shell(services, store, assembly.kafka.publish if assembly.kafka else None)
     handlers = planner_routes.handlers(shell, config) | executor_routes.handlers(shell)
-    handlers |= approval_routes.handlers(shell) | audit_routes.handlers(shell)
+    handlers |= approval_routes.handlers(shell, config) | audit_routes.handlers(shell)
     tokens = Tokens(config.principals)
     assembly.views |= {each: view(each, handlers[each], tokens) for each in ENDPOINTS if each.service in local}
     return assembly

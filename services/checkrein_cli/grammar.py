@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any, NoReturn, TypeAlias
 
 from checkrein.errors import InvalidInputError
+from checkrein.visible import inert
 from checkrein_cli.exits import Exit
-from checkrein_cli.terminal import inert, say
+from checkrein_cli.terminal import say
 
 Commands: TypeAlias = "_SubParsersAction[_Parser]"
 
@@ -55,6 +56,17 @@ def _add_project(commands: Commands) -> None:
     _config_option(check)
     _json_option(check)
 
+    explain = _command(commands, "explain", "explaining:explain_call", "show the verdict on a call without making it")
+    explain.add_argument("tool", metavar="TOOL")
+    explain.add_argument("arguments", metavar="JSON", nargs="?", default="{}", help="the call's arguments")
+    explain.add_argument("--agent", help="default: the first that has the tool")
+    explain.add_argument("--as", dest="principal", metavar="NAME", help="the requester; default: the first")
+    explain.add_argument("--context", metavar="JSON", type=_json_object, default={}, help="the run's context")
+    explain.add_argument("--facts", metavar="JSON", type=_json_object, default={}, help="by name; the rest are read")
+    explain.add_argument("--calls", metavar="JSON", type=_json, default=[], help="earlier calls: [{tool, args}]")
+    _config_option(explain)
+    _json_option(explain)
+
     serve = _command(commands, "serve", "project:serve", "run the services")
     serve.add_argument("services", metavar="SERVICE", type=_service, nargs="*", help="default: all, in this process")
     _config_option(serve)
@@ -95,16 +107,18 @@ def _add_runs(commands: Commands) -> None:
 
 def _add_approvals(commands: Commands) -> None:
     approvals = _client_command(commands, "approvals", "approvals:list_approvals", "list approvals, oldest first")
-    approvals.add_argument("--status", default="pending", help="pending, approved, rejected, expired, withdrawn or all")
+    approvals.add_argument("--status", default="pending", help="such as approved, rejected or all; default: pending")
     approvals.add_argument("--run", help="only those of this run")
     _paging_options(approvals)
 
-    for decision, summary in (("approve", "let a held call run"), ("reject", "refuse a held call")):
+    for decision, summary in (("approve", "approve or confirm a held call"), ("reject", "refuse a held call")):
         command = _client_command(commands, decision, "approvals:decide", summary)
-        command.set_defaults(decision=decision)
+        command.set_defaults(decision=decision, edit=None)
         command.add_argument("approval", metavar="ID")
         command.add_argument("--comment", help="why, for the record")
         command.add_argument("--digest", help="decide only if the approval has this digest")
+        if decision == "approve":
+            command.add_argument("--edit", metavar="JSON", type=_json_object, help='change these: {"amount": 40}')
 
 
 def _add_recovery(commands: Commands) -> None:

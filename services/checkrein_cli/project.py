@@ -10,13 +10,18 @@ def check(options: Namespace) -> None:
     from checkrein.config.loading import load_config
 
     config = load_config(options.config)
-    counts = {section: len(entries) for section, entries in config}
+    counts = {section: len(entries) for section, entries in config if isinstance(entries, dict | list)}
     if options.json:
         say_json(counts)
         return
     parts = [f"{count} {name[: -1 if count == 1 else None]}" for name, count in counts.items() if count]
     say(f"{options.config} is good: {', '.join(parts).replace('_', ' ') or 'it defines nothing'}.")
-    say(*table(("", name, tool.effect, f"approval: {tool.level}") for name, tool in config.tools.items()))
+    say(
+        *table(
+            ("", name, tool.effect, f"approval: {tool.level}", f"rules: {len(tool.rules)}" if tool.rules else "")
+            for name, tool in config.tools.items()
+        )
+    )
 
 
 def serve(options: Namespace) -> None:

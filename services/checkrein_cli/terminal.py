@@ -1,20 +1,10 @@
 """The one way to the terminal. Whoever wrote a text, it cannot move the cursor, hide a character or forge a line."""
 
 import json
-import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 
-# Unicode counts these as letters, marks or symbols, yet they are drawn as nothing: fillers and variation selectors.
-_BLANK = re.compile(
-    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U0001d159\U000e0100-\U000e01ef]"
-)
-_BEYOND_ASCII = re.compile("[^ -~]")
-
-
-def inert(text: str) -> str:
-    """Show control, invisible and direction-changing characters as JSON escapes, so JSON text keeps its meaning."""
-    return _BEYOND_ASCII.sub(lambda found: _visible(found[0]), text)
+from checkrein.visible import inert
 
 
 def say(*lines: str) -> None:
@@ -51,7 +41,3 @@ def fields(values: Mapping[str, str | None]) -> list[str]:
         if value
         for number, line in enumerate(value.split("\n"))
     )
-
-
-def _visible(character: str) -> str:
-    return character if character.isprintable() and not _BLANK.match(character) else json.dumps(character)[1:-1]

@@ -5,14 +5,14 @@ from typing import Any
 
 from checkrein.resources import AuditRecord
 from checkrein.values import to_json
-from checkrein_cli.terminal import inert
+from checkrein.visible import inert
 
 MAX_VALUE_CHARACTERS = 300
 
 # What is said about each type of record. A phrase whose value the record lacks is left out.
 _ENDING = ("{reason}:", "{detail}")
 _VOTE = ("{tool}", "by {approver}", "through {system}", "- {comment}")
-_REFUSAL = ("{tool}", "{code}:", "{message}")
+_REFUSAL = ("{tool}", "{code}:", "{message}", "({rule})", "{cause}")
 _PHRASES = {
     "run.started": ("{requester}", "asks {agent}:", "{input}"),
     "run.completed": ("{output}",),
@@ -34,9 +34,18 @@ _PHRASES = {
     "call.unknown": ("{tool}", "may have taken effect:", "{error}"),
     "call.resolved": ("{tool}", "is {outcome}", "according to {by}", "-> {result}"),
     "call.late_outcome": ("{tool}", "was {outcome}", "-> {result}", "(contradicts the resolution: {contradicts})"),
+    "call.edited": ("{tool}", "{arguments}"),
+    "fact.read": ("{name}", "-> {result}"),
+    "fact.failed": ("for {tool}:", "{error}"),
+    "probe.answered": ("for {tool}", "-> {result}"),
+    "probe.failed": ("for {tool}:", "{error}"),
     "permit.refused": ("{tool}:", "{cause}"),
     "approval.requested": ("{tool}", "{arguments}"),
     "approval.approved": _VOTE,
+    "approval.voted": _VOTE,
+    "approval.superseded": (*_VOTE, "with {arguments}"),
+    "approval.reminded": ("{tool}",),
+    "approval.escalated": ("{tool}", "to {to}"),
     "approval.rejected": _VOTE,
     "approval.expired": ("{tool}",),
     "approval.withdrawn": ("{tool}",),

@@ -1,26 +1,47 @@
 """The executor's side of an approval. Only a genuine permit for the very call that waits lets it go on, once."""
 
-from checkrein.messages import ApprovalSettled, ApprovalWanted
+from typing import Any
+
+from msgspec import json
+
+from checkrein.messages import ApprovalSettled, ApprovalWanted, Briefing, Editable
 from checkrein.permits import PERMIT_SECONDS
+from checkrein_executor import results
 from checkrein_executor.books import Books
-from checkrein_executor.gate import EXPIRED, Denial
-from checkrein_executor.ledger import Call
+from checkrein_executor.gate import EXPIRED
+from checkrein_executor.ledger import Call, Denial
+from checkrein_executor.policy import Requirement
 
 
-def ask(books: Books, call: Call) -> None:
-    step, settings = books.step, books.gate.tools[call.tool].settings
-    call.approval_id, call.level = step.new_id("approval"), settings.level
-    call.expires_at = step.now + settings.approval_seconds
+def ask(books: Books, call: Call, requirement: Requirement) -> None:
+    step, ledger, tool, demand = books.step, books.ledger, books.gate.tools[call.tool].settings, requirement.demand
+    call.approval_id, call.demand = step.new_id("approval"), demand
+    call.expires_at = step.now + requirement.seconds
     # The approval service keeps the deadline. Ours is for when it never answers, and no permit could still be good.
     call.move("awaiting", hold="approval", wake_at=call.expires_at + PERMIT_SECONDS)
     books.note(call, "pending")
-    books.record("call.held", call, arguments=call.arguments, level=call.level, approval_id=call.approval_id)
-    step.send("approval", _request(books, call, withdrawn=False))
+    why = {"level": demand.level, "approvers": demand.panels, "rules": requirement.rules}
+    books.record("call.held", call, arguments=call.arguments, approval_id=call.approval_id, **why)
+    request = _request(books, call)
+    request.briefing = Briefing(
+        reason=f"to roll the run back: {requirement.reason}" if call.undoes else requirement.reason,
+        rules=requirement.rules,
+        facts={name: json.decode(results.bounded((text or "").encode())) for name, text in call.facts.items()},
+        task=ledger.mandate.task,
+        context=ledger.mandate.context,
+        model_says="" if call.undoes else ledger.says,
+    )
+    request.editable = Editable(tool.parameters or {}, list(tool.bind)) if _is_editable(call) else None
+    request.replaces, request.remind_seconds = call.replaces, tool.remind_every
+    request.escalate_at = step.now + tool.escalation.after if tool.escalation and demand.stand_ins else None
+    step.send("approval", request)
 
 
 def withdraw(books: Books, call: Call) -> None:
     if call.status == "awaiting":
-        books.step.send("approval", _request(books, call, withdrawn=True))
+        request = _request(books, call)
+        request.withdrawn = True
+        books.step.send("approval", request)
 
 
 def hear(books: Books, settled: ApprovalSettled) -> None:
@@ -30,34 +51,43 @@ def hear(books: Books, settled: ApprovalSettled) -> None:
     if settled.status == "rejected":
         comment = f" They said: {settled.comment}" if settled.comment else ""
         deny(books, call, Denial("rejected", f"A person rejected this call, so it did not run.{comment}"))
+    elif settled.edit is not None and _is_editable(call):
+        _edit(books, call, settled.edit)
     elif settled.permit is None:
         deny(books, call, EXPIRED)
     elif fault := books.gate.fault_of(settled.permit, books.ledger, call):
         books.record("permit.refused", call, cause=fault)
     else:
-        call.permit = settled.permit
+        call.permits.append(settled.permit)
         call.move("ready", wake_at=books.step.now)
 
 
 def deny(books: Books, call: Call, denial: Denial) -> None:
-    if call.level == "strict":
+    if call.demand and call.demand.level == "strict":
         books.ledger.closed_tools.append(call.tool)
     books.refuse(call, denial)
 
 
-def _request(books: Books, call: Call, *, withdrawn: bool) -> ApprovalWanted:
+def _edit(books: Books, call: Call, arguments: dict[str, Any]) -> None:
+    """The edited call starts over at the gate. What was confirmed or approved was something else."""
+    if call.proposed is None:
+        call.proposed = call.arguments
+    call.arguments, call.permits, call.replaces = dict(arguments), [], call.approval_id
+    books.gate.bind(books.ledger, call)
+    books.record("call.edited", call, arguments=call.arguments)
+    call.move("ready", wake_at=books.step.now)
+
+
+def _is_editable(call: Call) -> bool:
+    """Once a call has been sent, its key stands for those arguments. An undo must reverse just what was done."""
+    return call.demand is not None and call.demand.level == "review" and call.attempt == 0 and not call.undoes
+
+
+def _request(books: Books, call: Call) -> ApprovalWanted:
     assert call.approval_id
     assert call.version
-    reason = f"{call.tool} needs approval ({call.level})"
+    assert call.demand
+    subject = books.ledger.subject
     return ApprovalWanted(
-        subject=books.ledger.subject,
-        approval_id=call.approval_id,
-        call_id=call.id,
-        tool=call.tool,
-        version=call.version,
-        arguments=call.arguments,
-        level=call.level,
-        reason=f"{reason}, to roll the run back" if call.undoes else reason,
-        expires_at=call.expires_at,
-        withdrawn=withdrawn,
+        subject, call.approval_id, call.id, call.tool, call.version, call.arguments, call.demand, call.expires_at
     )

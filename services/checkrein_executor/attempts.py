@@ -1,13 +1,15 @@
 """From the gate to an outcome. A write is tried again only if it provably never arrived."""
 
-from checkrein_executor import approvals, unknowns
+from checkrein_executor import approvals, facts, unknowns
 from checkrein_executor.books import Books
-from checkrein_executor.gate import Denial
-from checkrein_executor.ledger import Call
+from checkrein_executor.ledger import Call, Denial
 from checkrein_executor.messages import Attempted, Outcome
+from checkrein_executor.policy import Requirement
 
 RECHECK_SECONDS = 0.5
+MAX_ORPHANED_READINGS = 5
 
+_UNCHECKED = Denial("denied", "This call could not be checked.", cause="The executor stopped while it read the facts.")
 _ORPHANED = Outcome("unknown", "The executor stopped while the call was under way.", "interrupted")
 
 
@@ -17,19 +19,23 @@ def try_to_start(books: Books, call: Call) -> None:
     verdict = books.gate.judge(step, books.ledger, call)
     if isinstance(verdict, Denial):
         books.refuse(call, verdict)
-    elif verdict == "needs_approval":
-        approvals.ask(books, call)
+    elif isinstance(verdict, Requirement):
+        approvals.ask(books, call, verdict)
     elif verdict == "other_run":
         call.move("ready", hold="other_run", wake_at=step.now + RECHECK_SECONDS)
     elif not step.has_room:
         call.move("ready", wake_at=step.now + RECHECK_SECONDS)
+    elif verdict == "needs_facts":
+        facts.fetch(books, call)
     else:
         call.move("running")
         if call.effect != "read":
             books.intend(call)
         call.attempt += 1
-        attempt = books.start(call, call.attempt, call.tool, call.arguments)
+        attempt = books.start(call, call.attempt, call.tool, call.arguments, purpose="undo" if call.undoes else "model")
         call.worker, call.sent_at, call.deadline = step.worker, attempt.started_at, attempt.deadline
+    if call.status != "checking":
+        call.facts = {}
 
 
 def conclude(books: Books, attempted: Attempted) -> None:
@@ -50,8 +56,10 @@ def abandon(books: Books, worker: str) -> None:
             _fall_short(books, call, _ORPHANED)
         elif call.worker == worker:
             call.worker = None
-        if call.prober == worker:
-            call.prober, call.wake_at = None, books.step.now
+        if call.reader == worker and call.status == "checking":
+            facts.fall_short(books, call, _UNCHECKED, MAX_ORPHANED_READINGS)
+        elif call.reader == worker:
+            call.reader, call.wake_at = None, books.step.now
 
 
 def _fall_short(books: Books, call: Call, outcome: Outcome) -> None:
@@ -67,7 +75,7 @@ def _fall_short(books: Books, call: Call, outcome: Outcome) -> None:
         if call.status == "unknown":
             books.note(call, "pending")
         call.move("ready", wake_at=books.step.backoff(call.attempt))
-        call.prober = None
+        call.reader = None
         books.record("call.retrying", call, error=outcome.text)
     elif call.doubtful or (uncertain and call.effect == "write"):
         books.doubt(call, outcome.text)

@@ -5,11 +5,11 @@ from typing import Any
 
 from checkrein.messages import Reported
 from checkrein.resources import Effect, Outcome, Reason
-from checkrein.shell.step import Step
-from checkrein_executor import results
-from checkrein_executor.gate import Denial, Gate, business_key, fingerprint
-from checkrein_executor.ledger import Call, Claim, Entry, Ledger
-from checkrein_executor.messages import Attempt
+from checkrein.shell.step import Step, encode
+from checkrein_executor import history, results
+from checkrein_executor.gate import Gate, business_key
+from checkrein_executor.ledger import Call, Claim, Denial, Entry, Ledger
+from checkrein_executor.messages import Attempt, Purpose
 
 _HOLDS_BY_URGENCY: tuple[Reason, ...] = ("unknown_outcome", "approval", "other_run")
 
@@ -29,12 +29,11 @@ class Books:
         self.step.record(self.ledger, type, call_id=call.id, tool=call.tool, **data)
 
     def start(
-        self, call: Call, number: int, tool: str, arguments: dict[str, Any], *, is_probe: bool = False
+        self, call: Call, number: int, tool: str, arguments: dict[str, Any], *, purpose: Purpose, fact: str = ""
     ) -> Attempt:
         ledger, now = self.ledger, self.step.now
-        deadline = now + self.gate.tools[tool].settings.timeout
-        attempt = Attempt(ledger.subject, ledger.context, call.id, number, tool, arguments, now, deadline, is_probe)
-        purpose = "probe" if is_probe else "undo" if call.undoes else "model"
+        deadline, context = now + self.gate.tools[tool].settings.timeout, ledger.mandate.context
+        attempt = Attempt(ledger.subject, context, call.id, number, tool, arguments, now, deadline, purpose, fact)
         details = {"arguments": arguments, "attempt": number, "purpose": purpose}
         self.step.record(ledger, "call.started", call_id=call.id, tool=tool, **details)
         self.step.start(ledger, attempt)
@@ -42,8 +41,12 @@ class Books:
 
     def intend(self, call: Call) -> None:
         """Enter a call that is about to change something, and take its business key."""
-        key = business_key(self.ledger, self.gate.tools[call.tool], call)
-        entry = self.ledger.entries[call.id] = Entry(call.id, call.tool, fingerprint(call), key, call.undoes)
+        tool = self.gate.tools[call.tool]
+        fingerprints = [
+            tool.fingerprint(arguments) for arguments in (call.arguments, call.proposed) if arguments is not None
+        ]
+        entry = Entry(call.id, call.tool, fingerprints, business_key(self.ledger, tool, call), call.undoes)
+        self.ledger.entries[call.id] = entry
         self._mirror(entry)
 
     def succeed(self, call: Call, result: str) -> None:
@@ -55,7 +58,8 @@ class Books:
         if entry:
             self.enter(entry, "done", receipt=receipt)
         self.record("call.succeeded", call, result=shown, receipt=receipt)
-        self._settle(call, results.success(shown), fulfilled=True)
+        history.remember(self.step, self.ledger, call.tool, call.arguments)
+        self._settle(call, {"ok": True, "result": shown}, fulfilled=True)
 
     def fail(self, call: Call, denial: Denial, type: str = "call.failed") -> None:
         """Settle a call that certainly changed nothing."""
@@ -66,7 +70,7 @@ class Books:
         if call.undoes:
             self.ledger.undo_failed = True
             self.enter(self.ledger.entries[call.undoes], "done", code="undo_failed")
-        self.record(type, call, code=denial.code, message=denial.message)
+        self.record(type, call, code=denial.code, message=denial.message, rule=denial.rule, cause=denial.cause)
         self._settle(call, results.failure(denial.code, denial.message, first), fulfilled=denial.fulfilled)
 
     def refuse(self, call: Call, denial: Denial) -> None:
@@ -125,9 +129,17 @@ class Books:
         ledger.reported_hold, ledger.unreported_seconds = hold, 0
         self.step.send("planner", report)
 
-    def _settle(self, call: Call, message: str, *, fulfilled: bool) -> None:
+    def _settle(self, call: Call, told: dict[str, Any], *, fulfilled: bool) -> None:
+        if call.proposed is not None:
+            bound = tool.settings.bind if (tool := self.gate.tools.get(call.tool)) else {}
+            edit = encode({name: value for name, value in call.arguments.items() if name not in bound})
+            told["edited"] = {
+                "note": "An approver replaced your arguments with these.",
+                "arguments": results.bounded(edit),
+            }
         call.move("settled")
-        call.message, call.fulfilled, call.worker, call.prober = message, fulfilled, None, None
+        call.message, call.fulfilled = encode(told).decode(), fulfilled
+        call.worker, call.reader, call.facts = None, None, {}
 
     def _mirror(self, entry: Entry) -> None:
         """Keep a business key in step with its call. A key that another call has taken since is left to that one."""

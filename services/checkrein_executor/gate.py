@@ -2,33 +2,25 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
-from msgspec import Struct
+from msgspec import json
 
-from checkrein.config.schema import Agent
+from checkrein.config.schema import Config
 from checkrein.errors import InvalidInputError
-from checkrein.messages import Permit
+from checkrein.expressions.cel import Scope
+from checkrein.messages import Permit, Proposal
 from checkrein.permits import call_digest, is_genuine
+from checkrein.resources import moment
 from checkrein.shell.step import Step
-from checkrein.values import digest
-from checkrein_executor.ledger import Call, Claim, Ledger
+from checkrein.values import digest, parse_arguments
+from checkrein_executor.history import earlier_calls
+from checkrein_executor.ledger import Call, Claim, Denial, Ledger
+from checkrein_executor.policy import Requirement, apply_policy
 from checkrein_executor.tools.registry import Registered
 
-_STRICTNESS = {"none": 0, "review": 1, "strict": 2}
-
-
-class Denial(Struct, frozen=True):
-    """`receipt` is that of an earlier call which makes this one needless. If this run made it, it is `fulfilled`."""
-
-    code: str
-    message: str
-    receipt: str | None = None
-    fulfilled: bool = False
-
-
-Verdict = Denial | Literal["go", "needs_approval", "other_run"]
+Verdict = Denial | Requirement | Literal["go", "needs_facts", "other_run"]
 
 CANCELLED = Denial("cancelled", "The run was cancelled, so this call did not run.")
 EXPIRED = Denial("approval_expired", "No approval came in time, so this call did not run.")
@@ -36,26 +28,50 @@ EXPIRED = Denial("approval_expired", "No approval came in time, so this call did
 
 @dataclass(frozen=True)
 class Gate:
+    config: Config
     tools: Mapping[str, Registered]
-    agents: Mapping[str, Agent]
     permit_key: Ed25519PublicKey
+
+    def admit(self, ledger: Ledger, call_id: str, proposal: Proposal) -> Call:
+        """Make a call of what the model wrote. What is wrong with it comes out when it is judged."""
+        tool = self.tools.get(proposal.tool)
+        call = Call(
+            call_id, proposal.tool, tool.version if tool else None, tool.settings.effect if tool else "write", {}
+        )
+        try:
+            call.arguments = parse_arguments(proposal.arguments)
+            if tool and (taken := call.arguments.keys() & tool.settings.bind.keys()):
+                raise InvalidInputError(f"{min(taken)} is not yours to give. Leave it out")
+        except InvalidInputError as error:
+            call.flaw = invalid_arguments(str(error))
+        else:
+            self.bind(ledger, call)
+        return call
+
+    def bind(self, ledger: Ledger, call: Call) -> None:
+        if (tool := self.tools.get(call.tool)) and tool.settings.bind:
+            try:
+                call.arguments |= Scope(self.names(ledger, call.id, {})).values(tool.settings.bind)
+            except InvalidInputError as error:
+                call.flaw = Denial("denied", "The run's context lacks what this tool needs.", cause=str(error))
 
     def judge(self, step: Step, ledger: Ledger, call: Call) -> Verdict:
         if ledger.halt and not call.undoes:
             return CANCELLED
         tool = self.tools.get(call.tool)
         # A hidden tool and an invented one get the same answer. An undo is allowed by having been declared.
-        if tool is None or not (call.undoes or call.tool in self._whitelist(ledger)):
+        if tool is None or not (call.undoes or self._is_offered(ledger, call.tool)):
             return Denial("unknown_tool", f'There is no tool "{call.tool}". Use one of those that you were given.')
         if call.tool in ledger.closed_tools and not call.undoes:
             return Denial("tool_closed", "This tool was refused earlier, and is closed for the rest of the run.")
         if call.version != tool.version:
             return Denial("tool_changed", "The tool was changed while this call waited, so the call did not run.")
         return (
-            _check_arguments(tool, call)
+            call.flaw
+            or _check_arguments(tool, call)
             or _check_repeat(ledger, tool, call)
             or _check_business_key(step, ledger, tool, call)
-            or _check_permit(step, tool, call)
+            or self._check_policy(step, ledger, tool, call)
         )
 
     def fault_of(self, permit: Permit, ledger: Ledger, call: Call) -> str | None:
@@ -64,15 +80,56 @@ class Gate:
             return "it is for another call"
         if not is_genuine(permit, self.permit_key):
             return "it is not signed with the approval service's key"
+        if not (call.demand and permit.demand.covers(call.demand)):
+            return "it meets less than was asked for"
         return None
 
-    def _whitelist(self, ledger: Ledger) -> list[str]:
-        agent = self.agents.get(ledger.subject.agent)
-        return agent.tools if agent else []
+    def names(self, ledger: Ledger, call_id: str, arguments: dict[str, Any]) -> dict[str, Any]:
+        """What every expression about a call can see."""
+        subject = ledger.subject
+        return {
+            "args": arguments,
+            "call": {"id": call_id, "key": call_id},
+            "context": ledger.mandate.context,
+            "principal": {"name": subject.requester, "tenant": subject.tenant, "roles": self._roles(ledger)},
+        }
+
+    def _roles(self, ledger: Ledger) -> list[str]:
+        """The requester's roles when the run started, less any that the config has taken from them since."""
+        principal = self.config.principals.get(ledger.subject.requester)
+        if self.config.oidc:  # The roles may have come from a token, which the config knows nothing of.
+            return list(ledger.mandate.roles)
+        return [role for role in ledger.mandate.roles if principal and role in principal.roles]
+
+    def _is_offered(self, ledger: Ledger, tool: str) -> bool:
+        agent, settings = self.config.agents.get(ledger.subject.agent), self.tools[tool].settings
+        return (
+            agent is not None and tool in agent.tools and (not settings.roles or settings.is_for(self._roles(ledger)))
+        )
+
+    def _check_policy(self, step: Step, ledger: Ledger, tool: Registered, call: Call) -> Verdict:
+        if tool.settings.facts.keys() != call.facts.keys():
+            return "needs_facts"
+        names: dict[str, Any] = {}
+        if tool.settings.rules:
+            names = self.names(ledger, call.id, call.arguments)
+            names |= {
+                "facts": {name: json.decode(text or "") for name, text in call.facts.items()},
+                "now": moment(step.now),
+            }
+            names["calls"] = earlier_calls(step, ledger) if tool.reads_history else []
+        requirements = apply_policy(call.tool, tool.settings, names, edited=call.proposed is not None)
+        if isinstance(requirements, Denial):
+            return requirements
+        for requirement in requirements:
+            if not any(permit.demand.covers(requirement.demand) for permit in call.permits):
+                return requirement
+        # An earlier permit, such as a confirmation, had to last only until the next was given.
+        return EXPIRED if call.permits and call.permits[-1].expires_at <= step.now else "go"
 
 
-def fingerprint(call: Call) -> str:
-    return digest(call.tool, call.arguments)[:32]
+def invalid_arguments(cause: str) -> Denial:
+    return Denial("invalid_arguments", f"The arguments were refused: {cause}.")
 
 
 def business_key(ledger: Ledger, tool: Registered, call: Call) -> str | None:
@@ -82,23 +139,21 @@ def business_key(ledger: Ledger, tool: Registered, call: Call) -> str | None:
 
 
 def _check_arguments(tool: Registered, call: Call) -> Denial | None:
-    cause = call.unreadable
     try:
-        if cause is None:
-            tool.check(call.arguments)
+        tool.check(call.arguments)
     except InvalidInputError as error:
-        cause = str(error)
+        return invalid_arguments(str(error))
     except Exception as error:  # A check that fails is a denial.
-        cause = f"they could not be checked ({type(error).__name__})"
-    return None if cause is None else Denial("invalid_arguments", f"The arguments were refused: {cause}.")
+        return invalid_arguments(f"they could not be checked ({type(error).__name__})")
+    return None
 
 
 def _check_repeat(ledger: Ledger, tool: Registered, call: Call) -> Denial | None:
     if call.effect == "read" or tool.settings.repeatable or not ledger.entries:
         return None
-    same = fingerprint(call)
+    same = tool.fingerprint(call.arguments)
     for entry in ledger.entries.values():
-        if entry.fingerprint == same and entry.outcome == "done":
+        if entry.outcome == "done" and same in entry.fingerprints:
             return Denial("already_done", "This very call was already made in this run.", entry.receipt, fulfilled=True)
     return None
 
@@ -115,9 +170,3 @@ def _check_business_key(
     if claim.outcome == "unknown":
         return Denial("outcome_unknown", "An earlier call may have done this. Until that is known, none other runs.")
     return "other_run"
-
-
-def _check_permit(step: Step, tool: Registered, call: Call) -> Verdict:
-    if _STRICTNESS[call.permit.level if call.permit else "none"] < _STRICTNESS[tool.settings.level]:
-        return "needs_approval"
-    return EXPIRED if call.permit and call.permit.expires_at <= step.now else "go"

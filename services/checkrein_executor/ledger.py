@@ -5,21 +5,37 @@ from typing import Any, Literal
 from msgspec import Struct, field
 
 from checkrein.config.schema import EffectKind
-from checkrein.messages import HaltRequested, Permit
-from checkrein.resources import Effect, Level, Outcome, Reason
+from checkrein.demands import Demand
+from checkrein.messages import HaltRequested, Mandate, Permit
+from checkrein.resources import Effect, Outcome, Reason
 from checkrein.shell.state import RunState, State
 
-CallStatus = Literal["proposed", "ready", "awaiting", "running", "unknown", "settled"]
+CallStatus = Literal["proposed", "ready", "checking", "awaiting", "running", "unknown", "settled"]
 
-# A call is `ready` when it waits only for time to pass, and `awaiting` when it waits for a person.
+# A call is `ready` when it waits only for time to pass, `checking` for its facts, and `awaiting` for a person.
 MOVES: dict[CallStatus, set[CallStatus]] = {
-    "proposed": {"ready", "awaiting", "running", "settled"},
-    "ready": {"ready", "awaiting", "running", "unknown", "settled"},
+    "proposed": {"ready", "checking", "awaiting", "running", "settled"},
+    "ready": {"ready", "checking", "awaiting", "running", "unknown", "settled"},
+    "checking": {"ready", "unknown", "settled"},
     "awaiting": {"ready", "unknown", "settled"},
     "running": {"ready", "unknown", "settled"},
     "unknown": {"ready", "unknown", "settled"},
     "settled": set(),
 }
+
+
+class Denial(Struct, frozen=True):
+    """Why a call changed nothing. The model reads `code` and `message`; `rule` and `cause` are for the record.
+
+    `receipt` is that of an earlier call which makes this one needless. If this run made that, it is `fulfilled`.
+    """
+
+    code: str
+    message: str
+    receipt: str | None = None
+    fulfilled: bool = False
+    rule: str | None = None
+    cause: str | None = None
 
 
 class Call(Struct, omit_defaults=True):
@@ -30,7 +46,7 @@ class Call(Struct, omit_defaults=True):
     version: str | None
     effect: EffectKind
     arguments: dict[str, Any]
-    unreadable: str | None = None
+    flaw: Denial | None = None
     undoes: str | None = None
 
     status: CallStatus = "proposed"
@@ -38,9 +54,12 @@ class Call(Struct, omit_defaults=True):
     wake_at: float | None = None
 
     approval_id: str | None = None
-    level: Level = "none"
+    demand: Demand | None = None
     expires_at: float = 0
-    permit: Permit | None = None
+    permits: list[Permit] = field(default_factory=list)
+    proposed: dict[str, Any] | None = None
+    """The model's own arguments, if an approver has edited them."""
+    replaces: str | None = None
 
     attempt: int = 0
     worker: str | None = None
@@ -50,9 +69,13 @@ class Call(Struct, omit_defaults=True):
     """An earlier attempt of this idempotent call may have taken effect."""
     error: str = ""
 
+    reader: str | None = None
+    """The worker that is reading its facts, or its probe."""
+    facts: dict[str, str | None] = field(default_factory=dict)
+    readings: int = 0
+    failed_readings: int = 0
     probes: int = 0
     failed_probes: int = 0
-    prober: str | None = None
 
     message: str = ""
     """What the model is told, once the call has settled."""
@@ -70,7 +93,7 @@ class Entry(Struct, omit_defaults=True):
 
     call_id: str
     tool: str
-    fingerprint: str
+    fingerprints: list[str]
     claim: str | None
     undoes: str | None
     outcome: Outcome = "pending"
@@ -84,10 +107,13 @@ class Entry(Struct, omit_defaults=True):
 
 
 class Ledger(RunState, omit_defaults=True):
-    context: dict[str, Any] = field(default_factory=dict)
+    mandate: Mandate = field(default_factory=Mandate)
     turn: int = 0
+    says: str = ""
     calls: list[Call] = field(default_factory=list)
     entries: dict[str, Entry] = field(default_factory=dict)
+    latest_calls: list[dict[str, Any]] = field(default_factory=list)
+    archived_calls: list[str] = field(default_factory=list)
     closed_tools: list[str] = field(default_factory=list)
     halt: HaltRequested | None = None
     halted: int = 0
@@ -97,7 +123,7 @@ class Ledger(RunState, omit_defaults=True):
     unreported_seconds: float = 0
 
     def owner(self) -> str | None:
-        return next((worker for call in self.calls if (worker := call.prober or call.worker)), None)
+        return next((worker for call in self.calls if (worker := call.reader or call.worker)), None)
 
     def due_at(self) -> float | None:
         return min((call.wake_at for call in self.calls if call.wake_at is not None), default=None)

@@ -7,17 +7,17 @@ worked, the rest of the turn is skipped.
 from collections.abc import Iterator
 from itertools import groupby
 
-from checkrein.errors import InvalidInputError, not_found
-from checkrein.messages import ApprovalSettled, HaltRequested, Proposal, TurnProposed, call_id, run_of
+from checkrein.errors import not_found
+from checkrein.messages import ApprovalSettled, HaltRequested, TurnProposed, call_id, run_of
 from checkrein.shell.step import Due, Orphaned, Step
-from checkrein.values import parse_arguments
-from checkrein_executor import approvals, attempts, rollback, unknowns
+from checkrein_executor import approvals, attempts, facts, rollback, unknowns
 from checkrein_executor.books import Books
-from checkrein_executor.gate import CANCELLED, EXPIRED, Denial, Gate
-from checkrein_executor.ledger import Call, Ledger
+from checkrein_executor.gate import CANCELLED, EXPIRED, Gate
+from checkrein_executor.ledger import Call, Denial, Ledger
 from checkrein_executor.messages import Attempted, Resolve
 
 _SKIPPED = Denial("skipped", "An earlier call of this turn did not work, so this one did not run.")
+_LISTENERS = {"probe": unknowns.hear_probe, "fact": facts.hear}
 
 Incoming = TurnProposed | HaltRequested | ApprovalSettled | Attempted | Resolve | Due | Orphaned
 
@@ -29,9 +29,9 @@ def decide(gate: Gate, step: Step, message: Incoming) -> object:
     books, answer = Books(step, gate, ledger), None
     match message:
         case TurnProposed(turn=turn) if turn == ledger.turn + 1 and not ledger.calls:
-            ledger.turn, ledger.context = turn, message.context
+            ledger.turn, ledger.says, ledger.mandate = turn, message.says, message.mandate or ledger.mandate
             ledger.calls = [
-                _call(gate, call_id(ledger.id, turn, index), each) for index, each in enumerate(message.calls)
+                gate.admit(ledger, call_id(ledger.id, turn, index), each) for index, each in enumerate(message.calls)
             ]
         case HaltRequested(number=number) if ledger.halt is None or number > ledger.halt.number:
             ledger.halt, ledger.undo_failed = message, False
@@ -39,7 +39,7 @@ def decide(gate: Gate, step: Step, message: Incoming) -> object:
             approvals.hear(books, message)
         case Attempted(attempt=attempt):
             ledger.unreported_seconds += message.seconds
-            (unknowns.hear_probe if attempt.is_probe else attempts.conclude)(books, message)
+            _LISTENERS.get(attempt.purpose, attempts.conclude)(books, message)
         case Resolve():
             answer = unknowns.resolve(books, message)
         case Orphaned(worker=worker):
@@ -61,16 +61,6 @@ def _ledger_for(step: Step, message: Incoming) -> Ledger | None:
             ledger = step.get(Ledger, run_of(message.call_id))
             return ledger if ledger and message.caller.sees(ledger.subject) else None
     return step.get(Ledger, message.id)
-
-
-def _call(gate: Gate, id: str, proposal: Proposal) -> Call:
-    tool = gate.tools.get(proposal.tool)
-    call = Call(id, proposal.tool, tool.version if tool else None, tool.settings.effect if tool else "write", {})
-    try:
-        call.arguments = parse_arguments(proposal.arguments)
-    except InvalidInputError as error:
-        call.unreadable = str(error)
-    return call
 
 
 def _proceed(books: Books) -> None:
@@ -106,7 +96,7 @@ def _groups(calls: list[Call]) -> Iterator[list[Call]]:
 
 
 def _nudge(books: Books, call: Call, *, on_track: bool) -> None:
-    if books.ledger.halt and not call.undoes and call.status in ("proposed", "ready", "awaiting"):
+    if books.ledger.halt and not call.undoes and call.status in ("proposed", "ready", "checking", "awaiting"):
         approvals.withdraw(books, call)
         books.refuse(call, CANCELLED)
     elif call.status == "proposed" and not on_track:

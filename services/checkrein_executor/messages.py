@@ -7,9 +7,11 @@ from msgspec import Struct
 from checkrein.api.routes import Caller
 from checkrein.messages import Message, Subject
 
+Purpose = Literal["model", "undo", "probe", "fact"]
+
 
 class Attempt(Struct, frozen=True):
-    """Work: run a tool once, unless `deadline` has passed. A probe is an attempt too, with the id of its call."""
+    """Work: run a tool once, unless `deadline` has passed. A probe or a fact has the id of the call it serves."""
 
     subject: Subject
     context: dict[str, Any]
@@ -19,7 +21,8 @@ class Attempt(Struct, frozen=True):
     arguments: dict[str, Any]
     started_at: float
     deadline: float
-    is_probe: bool = False
+    purpose: Purpose
+    fact: str = ""
 
 
 class Outcome(Struct, frozen=True):

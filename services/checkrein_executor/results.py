@@ -35,10 +35,6 @@ def bounded(result: bytes) -> Raw:
     return Raw(shown)
 
 
-def success(result: Raw) -> str:
-    return encode({"ok": True, "result": result}).decode()
-
-
-def failure(code: str, message: str, first_result: Raw | None = None) -> str:
-    error = {"code": code, "message": message[: MAX_RESULT_BYTES // 8]}
-    return encode({"ok": False, "error": error if first_result is None else {**error, "result": first_result}}).decode()
+def failure(code: str, message: str, first_result: Raw | None = None) -> dict[str, Any]:
+    error = {"code": code, "message": message[: MAX_RESULT_BYTES // 4]}
+    return {"ok": False, "error": error if first_result is None else {**error, "result": first_result}}

@@ -3,12 +3,12 @@
 from msgspec import json
 
 from checkrein.errors import InvalidInputError
-from checkrein.expressions import evaluate
+from checkrein.expressions.cel import Scope
 from checkrein.resources import Reason
 from checkrein_executor.books import Books
+from checkrein_executor.gate import invalid_arguments
 from checkrein_executor.ledger import Call, Entry, Ledger
 from checkrein_executor.results import read_receipt
-from checkrein_executor.unknowns import names_for
 
 
 def next_undo(books: Books, rollback_number: int) -> Call | None:
@@ -22,13 +22,17 @@ def next_undo(books: Books, rollback_number: int) -> Call | None:
                 books.enter(entry, "done", code="undo_missing")
             continue
         undoer, receipt = books.gate.tools[undo.tool], read_receipt(books.step, entry.receipt)
-        names = {**names_for(books.ledger, entry.call_id, receipt.arguments), "result": json.decode(receipt.result)}
+        names = {
+            **books.gate.names(books.ledger, entry.call_id, receipt.arguments),
+            "result": json.decode(receipt.result),
+        }
         call_id = f"{entry.call_id}.undo{rollback_number}"
         call = Call(call_id, undo.tool, undoer.version, undoer.settings.effect, {}, undoes=entry.call_id)
         try:
-            call.arguments = {name: evaluate(source, names) for name, source in undo.arguments.items()}
+            call.arguments = Scope(names).values(undo.arguments)
         except InvalidInputError as error:
-            call.unreadable = str(error)
+            call.flaw = invalid_arguments(str(error))
+        books.gate.bind(books.ledger, call)
         return call
     return None
 

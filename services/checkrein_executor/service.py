@@ -25,7 +25,7 @@ class Executor(Service):
     def __init__(
         self, config: Config, outbound: Outbound, permit_key: Ed25519PublicKey, clock: Clock = time.time
     ) -> None:
-        self._gate = Gate(register_tools(config, outbound, clock), config.agents, permit_key)
+        self._gate = Gate(config, register_tools(config, outbound, clock), permit_key)
         self._clock = clock
 
     def decide(self, step: Step, message: machine.Incoming) -> object:

@@ -4,29 +4,22 @@
 """
 
 import math
-from typing import Any
 
 from msgspec import json
 
 from checkrein.config.schema import Probe
 from checkrein.errors import InvalidInputError, Refusal, not_found
-from checkrein.expressions import evaluate, holds
+from checkrein.expressions.cel import Scope
 from checkrein.resources import Effect
 from checkrein.values import to_json
-from checkrein_executor import results
+from checkrein_executor import history, results
 from checkrein_executor.books import Books
-from checkrein_executor.gate import Denial
-from checkrein_executor.ledger import Call, Ledger
+from checkrein_executor.ledger import Call, Denial
 from checkrein_executor.messages import Attempted, Resolve
 
 MAX_PROBES = 100
 
 _NOT_DONE = Denial("not_done", "The call was interrupted. It has since been found that it did not take effect.")
-
-
-def names_for(ledger: Ledger, call_id: str, arguments: dict[str, Any]) -> dict[str, Any]:
-    """What the expressions of a probe or an undo can see."""
-    return {"args": arguments, "call": {"id": call_id, "key": call_id}, "context": ledger.context}
 
 
 def resolve(books: Books, message: Resolve) -> Effect | Refusal:
@@ -53,32 +46,31 @@ def start_probe(books: Books, call: Call) -> None:
         call.wake_at = books.step.backoff(2)
         return
     try:
-        names = names_for(books.ledger, call.id, call.arguments)
-        arguments = {name: evaluate(source, names) for name, source in probe.arguments.items()}
-        books.gate.tools[probe.tool].check(arguments)
+        scope = Scope(books.gate.names(books.ledger, call.id, call.arguments))
+        arguments = books.gate.tools[probe.tool].arguments_from(probe.arguments, scope)
     except InvalidInputError as error:
         books.record("probe.failed", call, error=str(error))
         call.move("unknown", hold="unknown_outcome")
         return
     call.probes += 1
-    call.prober, call.wake_at = books.step.worker, None
-    books.start(call, call.probes, probe.tool, arguments, is_probe=True)
+    call.reader, call.wake_at = books.step.worker, None
+    books.start(call, call.probes, probe.tool, arguments, purpose="probe")
 
 
 def hear_probe(books: Books, attempted: Attempted) -> None:
     attempt, outcome, step = attempted.attempt, attempted.outcome, books.step
     call = books.ledger.call(attempt.call_id)
-    if call is None or call.prober is None or attempt.number != call.probes:
+    if call is None or call.status != "unknown" or call.reader is None or attempt.number != call.probes:
         return
-    call.prober = None
+    call.reader = None
     if (probe := _probe_of(books, call)) is None:
         call.move("unknown", hold="unknown_outcome")
         return
     try:
         if outcome.kind != "done":
             raise InvalidInputError(outcome.text)
-        names = {**names_for(books.ledger, call.id, call.arguments), "result": json.decode(outcome.text)}
-        result = to_json(evaluate(probe.result, names)) if holds(probe.done, names) else None
+        scope = Scope({**books.gate.names(books.ledger, call.id, call.arguments), "result": json.decode(outcome.text)})
+        result = to_json(scope.value(probe.result)) if scope.holds(probe.done) else None
     except InvalidInputError as error:
         call.failed_probes += 1
         books.record("probe.failed", call, error=str(error))
@@ -110,6 +102,8 @@ def hear_late(books: Books, attempted: Attempted) -> None:
             books.enter(
                 entry, "done", receipt=results.keep_receipt(books.step, books.ledger, attempt.arguments, outcome.text)
             )
+    if contradicts and done:
+        history.remember(books.step, books.ledger, attempt.tool, attempt.arguments)
     books.contradicted |= contradicts
     said = results.bounded(outcome.text.encode()) if done else outcome.text
     details = {"outcome": outcome.kind, "result": said, "contradicts": contradicts}

@@ -17,7 +17,15 @@ from checkrein.values import parse_leniently
 FORWARD_SECONDS = MAX_WAIT_SECONDS + 30
 HEALTH_SECONDS = 2
 
-_REQUEST_HEADERS = ("authorization", "content-type", "idempotency-key", "traceparent")
+_REQUEST_HEADERS = (
+    "authorization",
+    "content-type",
+    "idempotency-key",
+    "traceparent",
+    "webhook-id",
+    "webhook-timestamp",
+    "webhook-signature",
+)
 _RESPONSE_HEADERS = ("content-type", "retry-after", "www-authenticate")
 
 

@@ -6,7 +6,7 @@ the run's status from them, so that no order of messages can leave a run stuck o
 
 from checkrein.config.schema import Agent, Config
 from checkrein.errors import Refusal, not_found
-from checkrein.messages import RUNS_TOPIC, HaltRequested, Reported, Subject, TurnProposed, call_id
+from checkrein.messages import RUNS_TOPIC, HaltRequested, Mandate, Reported, Subject, TurnProposed, call_id
 from checkrein.resources import FINAL_STATUSES, Reason, Run, Usage
 from checkrein.shell.step import Due, Event, Orphaned, Step
 from checkrein_planner import limits, transcript
@@ -15,6 +15,7 @@ from checkrein_planner.state import Intake, Standing, StoredRun
 from checkrein_planner.tables import TRANSCRIPTS
 
 QUEUED_RETRY_SECONDS = 1.0
+MAX_EXCERPT_CHARACTERS = 1000
 
 _RUNNING = Standing("running")
 _AGENT_REMOVED = Standing("failed", "agent_removed", "The run's agent or model is no longer in the config.")
@@ -76,10 +77,12 @@ def _start(config: Config, step: Step, start: Start) -> Run | Refusal:
     agent, run_id = config.agents[start.agent], step.new_id("run")
     run = StoredRun(
         id=run_id,
-        subject=Subject(run_id, start.tenant, start.requester, start.agent, start.trace_id or step.new_trace_id()),
+        subject=Subject(
+            run_id, start.caller.tenant, start.caller.name, start.agent, start.trace_id or step.new_trace_id()
+        ),
         records=0,
         created_at=step.now,
-        context=start.context,
+        mandate=Mandate(tuple(sorted(start.caller.roles)), start.context, _excerpt(start.input)),
         cause=start.cause,
         model=agent.model,
         model_name=config.models[agent.model].model,
@@ -90,7 +93,7 @@ def _start(config: Config, step: Step, start: Start) -> Run | Refusal:
     step.add(run)
     if start.key:
         step.add(Intake(start.key, run_id, start.request))
-    asked = {"agent": start.agent, "input": start.input, "context": start.context, "requester": start.requester}
+    asked = {"agent": start.agent, "input": start.input, "context": start.context, "requester": start.caller.name}
     step.record(run, "run.started", **asked, cause=start.cause)
     _proceed(config, step, run, _extend(step, run, transcript.opening(agent.instructions, start.input)))
     return run.public()
@@ -124,7 +127,7 @@ def _accept(step: Step, run: StoredRun, reply: Reply) -> None:
     run.worker, run.failures = None, 0
     run.usage.rounds += 1
     if reply.calls:
-        run.reply, run.unsent = reply.message, reply.calls
+        run.reply, run.unsent, run.says = reply.message, reply.calls, _excerpt(reply.content)
     else:
         _extend(step, run, [reply.message.encode()])
         run.output, run.rest = reply.content, Standing("completed")
@@ -227,15 +230,28 @@ def _think(step: Step, run: StoredRun, agent: Agent, newest: list[bytes]) -> Non
     run.worker = step.worker
     seconds = limits.limit(run, agent, "time") - run.usage.seconds
     step.start(
-        run, Ask(run.subject, run.asks, run.usage.rounds + 1, run.model, run.model_name, run.entries, newest, seconds)
+        run,
+        Ask(
+            run.subject,
+            run.mandate.roles,
+            run.asks,
+            run.usage.rounds + 1,
+            run.model,
+            run.model_name,
+            run.entries,
+            newest,
+            seconds,
+        ),
     )
 
 
 def _act(step: Step, run: StoredRun) -> None:
     run.turns += 1
     run.usage.calls += len(run.unsent)
-    step.send("executor", TurnProposed(run.subject, run.turns, run.unsent, run.context))
-    run.unsent = []
+    step.send(
+        "executor", TurnProposed(run.subject, run.turns, run.unsent, run.says, run.mandate if run.turns == 1 else None)
+    )
+    run.unsent, run.says = [], ""
 
 
 def _standing(run: StoredRun) -> Standing:
@@ -262,3 +278,8 @@ def _extend(step: Step, run: StoredRun, entries: list[bytes]) -> list[bytes]:
         step.append(TRANSCRIPTS, run.id, run.entries, entry)
         run.entries += 1
     return entries
+
+
+def _excerpt(text: str) -> str:
+    """As much as an approver is shown. The timeline has the whole."""
+    return text if len(text) <= MAX_EXCERPT_CHARACTERS else f"{text[:MAX_EXCERPT_CHARACTERS]}… (cut)"

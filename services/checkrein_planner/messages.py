@@ -12,8 +12,7 @@ from checkrein.resources import Cause, Reason
 class Start(Message):
     """Starts with one `key` make one run. Where they give a `request` digest, it must be the same too."""
 
-    tenant: str
-    requester: str
+    caller: Caller
     agent: str
     input: str
     context: dict[str, Any]
@@ -39,6 +38,7 @@ class Ask(Struct, frozen=True):
     """Work: send the first `entries` of the transcript to the model. `newest` are the last of them, if at hand."""
 
     subject: Subject
+    roles: tuple[str, ...]
     number: int
     round: int
     model: str

@@ -1,10 +1,11 @@
 """The client for OpenAI-compatible model servers. It makes one attempt; the state machine decides on another."""
 
 import time
-from functools import cache
+from functools import lru_cache
 
 from yarl import URL
 
+from checkrein.config.parameters import without
 from checkrein.config.schema import Config
 from checkrein.outbound import NoResponseError, Outbound
 from checkrein.shell.step import encode
@@ -18,12 +19,12 @@ BYTES_PER_TOKEN = 4
 class ModelClient:
     def __init__(self, config: Config, outbound: Outbound) -> None:
         self._config, self._outbound = config, outbound
-        self._head = cache(self._request_head)
+        self._head = lru_cache(1024)(self._request_head)
         self._urls = {name: _completions_url(model.base_url) for name, model in config.models.items()}
 
     async def ask(self, ask: Ask, transcript: bytes) -> Answered:
         model, run_id = self._config.models[ask.model], ask.subject.run_id
-        body = b"".join((self._head(ask.subject.agent, ask.model_name), transcript, b"]}"))
+        body = b"".join((self._head(ask.subject.agent, ask.roles, ask.model_name), transcript, b"]}"))
         headers = {
             "Content-Type": "application/json",
             "traceparent": traceparent(ask.subject.trace_id, run_id, ask.number),
@@ -42,16 +43,17 @@ class ModelClient:
                 tokens = (len(body) + len(response.body)) // BYTES_PER_TOKEN
         return Answered(run_id, ask.number, outcome, tokens, round(time.monotonic() - began, 4))
 
-    def _request_head(self, agent: str, model_name: str) -> bytes:
-        """All of a request but its messages. The model is shown its agent's whitelist, and no other tool."""
-        offered = {name: self._config.tools[name] for name in self._config.agents[agent].tools}
+    def _request_head(self, agent: str, roles: tuple[str, ...], model_name: str) -> bytes:
+        """All of a request but its messages. The model sees only tools that it may call, and no bound argument."""
+        whitelist = {name: self._config.tools[name] for name in self._config.agents[agent].tools}
         functions = [
             {
                 "name": name,
                 "description": tool.description or "",
-                "parameters": {"type": "object", **(tool.parameters or {})},
+                "parameters": without(tool.parameters or {}, tool.bind),
             }
-            for name, tool in offered.items()
+            for name, tool in whitelist.items()
+            if tool.is_for(roles)
         ]
         tools = {"tools": [{"type": "function", "function": function} for function in functions]} if functions else {}
         return encode({"model": model_name, **tools, "messages": []}).removesuffix(b"]}")

@@ -6,9 +6,8 @@ from typing import Any
 from checkrein.api import endpoints
 from checkrein.api.requests import NewRun, Resumption, RunFilter, RunWait
 from checkrein.api.routes import Caller, Handler, Request
-from checkrein.config.document import suggest
 from checkrein.config.schema import Config
-from checkrein.errors import Refusal, not_found
+from checkrein.errors import Refusal, not_found, suggest
 from checkrein.resources import Page, Run
 from checkrein.shell.loop import Shell
 from checkrein.traces import trace_id_in
@@ -44,7 +43,7 @@ async def start_run(shell: Shell, config: Config, request: Request[RunWait, NewR
             raise Refusal(400, "invalid_key", "The Idempotency-Key is empty. Give it a value, or leave it out.")
         key, asked = digest("key", caller.tenant, caller.name, bare), digest(new.agent, new.input, new.context)
     trace_id = trace_id_in(request.headers.get("traceparent"))
-    start = Start(caller.tenant, caller.name, new.agent, new.input, new.context, trace_id, key, asked)
+    start = Start(caller, new.agent, new.input, new.context, trace_id, key, asked)
     run: Run = await shell.ask("planner", start)
     return await _watch(shell, caller, run.id, request.query) if request.query.wait else run
 

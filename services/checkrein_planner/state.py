@@ -1,10 +1,8 @@
 """A run as the planner keeps it. Its transcript lies apart, so that a step costs no more late in a run than early."""
 
-from typing import Any
-
 from msgspec import Struct, field
 
-from checkrein.messages import Proposal, Reported
+from checkrein.messages import Mandate, Proposal, Reported
 from checkrein.resources import Cause, Effect, Reason, Run, RunStatus, Usage, moment
 from checkrein.shell.state import RunState, State
 from checkrein.values import digest
@@ -18,7 +16,7 @@ class Standing(Struct, frozen=True):
 
 class StoredRun(RunState, omit_defaults=True):
     created_at: float
-    context: dict[str, Any]
+    mandate: Mandate
     cause: Cause | None
     model: str
     model_name: str
@@ -44,6 +42,7 @@ class StoredRun(RunState, omit_defaults=True):
     reply: str | None = None
     """The model's message of the open turn. It joins the transcript together with its results, never without."""
     unsent: list[Proposal] = field(default_factory=list)
+    says: str = ""
     turns: int = 0
     hold: Reason | None = None
     effects: dict[str, Effect] = field(default_factory=dict)
@@ -81,7 +80,7 @@ class StoredRun(RunState, omit_defaults=True):
             detail=self.standing.detail,
             output=self.output,
             usage=self.usage,
-            context=self.context,
+            context=self.mandate.context,
             cause=self.cause,
             effects=list(self.effects.values()),
             created_at=moment(self.created_at),

@@ -6,10 +6,12 @@ from typing import Any
 from pydantic import ValidationError
 
 from checkrein.api.requests import NewRun
+from checkrein.api.routes import Caller
 from checkrein.cloudevents import read_event, read_headers
 from checkrein.config.schema import Config, Trigger
 from checkrein.errors import InvalidInputError
-from checkrein.expressions import evaluate, holds, render
+from checkrein.expressions.cel import Scope
+from checkrein.expressions.templates import render
 from checkrein.messages import Record
 from checkrein.resources import Cause
 from checkrein.traces import trace_id_in
@@ -20,39 +22,36 @@ from checkrein_planner.messages import Start
 def starts(config: Config, record: Record) -> Iterator[Start]:
     """Yield a start for each trigger that matches, then raise InvalidInputError if any could not judge the event."""
     event = read_event(record)
+    scope, failures = Scope({"event": event}), []
     trace_id = trace_id_in(read_headers(record).get("traceparent")) or trace_id_in(event.get("traceparent"))
-    failures = []
     for trigger in config.triggers:
         try:
-            if trigger.topic == record.topic and (trigger.when is None or holds(trigger.when, {"event": event})):
-                yield _start(trigger, config.principals[trigger.principal].tenant, record, event, trace_id)
+            if trigger.topic == record.topic and (trigger.when is None or scope.holds(trigger.when)):
+                principal = config.principals[trigger.principal]
+                caller = Caller(trigger.principal, principal.tenant, frozenset(principal.roles))
+                new, cause = _new_run(trigger, event, scope), _cause(trigger, record, event, scope)
+                key = digest("event", caller.tenant, trigger.agent, cause.source, cause.id)
+                yield Start(caller, new.agent, new.input, new.context, trace_id, key, cause=cause)
         except InvalidInputError as error:
             failures.append(f'the trigger for agent "{trigger.agent}" cannot use this event: {error}')
     if failures:
         raise InvalidInputError("; ".join(failures))
 
 
-def _start(trigger: Trigger, tenant: str, record: Record, event: dict[str, Any], trace_id: str | None) -> Start:
-    context = {name: evaluate(source, {"event": event}) for name, source in trigger.context.items()}
+def _new_run(trigger: Trigger, event: dict[str, Any], scope: Scope) -> NewRun:
     try:
-        new = NewRun(agent=trigger.agent, input=render(trigger.input, event), context=context)
+        task = render(trigger.input, {"event": event})
+        return NewRun(agent=trigger.agent, input=task, context=scope.values(trigger.context))
     except ValidationError as error:
         raise InvalidInputError(f"{error.errors()[0]['loc'][0]}: {error.errors()[0]['msg']}") from None
-    cause = _cause(trigger, record, event)
-    key = digest("event", tenant, trigger.agent, cause.source, cause.id)
-    return Start(tenant, trigger.principal, new.agent, new.input, new.context, trace_id, key, cause=cause)
 
 
-def _cause(trigger: Trigger, record: Record, event: dict[str, Any]) -> Cause:
+def _cause(trigger: Trigger, record: Record, event: dict[str, Any], scope: Scope) -> Cause:
     if "source" in event:
         subject = event.get("subject")
         return Cause(event["source"], event["id"], subject if isinstance(subject, str) else None)
     # The timestamp tells records apart when a topic has been deleted and made again.
-    id = (
-        evaluate(trigger.id, {"event": event})
-        if trigger.id
-        else f"{record.partition}-{record.offset}-{record.timestamp_ms}"
-    )
+    id = scope.value(trigger.id) if trigger.id else f"{record.partition}-{record.offset}-{record.timestamp_ms}"
     if id in (None, ""):
         raise InvalidInputError(f"`{trigger.id}` is empty, so the event could not be told from others")
     return Cause(f"kafka:{record.topic}", id if isinstance(id, str) else to_json(id))

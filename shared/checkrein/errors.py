@@ -1,5 +1,8 @@
 """Failures. Each message is one line that gives place, cause and remedy, and holds no secret."""
 
+import difflib
+from collections.abc import Iterable
+
 
 class CheckreinError(Exception):
     """The base of every exception that Checkrein raises on purpose."""
@@ -42,3 +45,11 @@ def summarize(error: BaseException) -> str:
     """Put someone else's exception on one line."""
     first_line = str(error).strip().partition("\n")[0][:300]
     return f"{type(error).__name__}: {first_line}" if first_line else type(error).__name__
+
+
+def suggest(word: object, choices: Iterable[str]) -> str:
+    """A sentence that helps with a name that is not among `choices`."""
+    known = sorted(choices)
+    if close := difflib.get_close_matches(str(word).lower(), known, n=1):
+        return f'Did you mean "{close[0]}"?'
+    return f"Choose from: {', '.join(known[:20])}." if known else "Define it first."

@@ -8,7 +8,8 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Raw, Struct
 
-from checkrein.resources import ApprovalStatus, Effect, Level, Reason
+from checkrein.demands import Demand
+from checkrein.resources import ApprovalStatus, Effect, Reason
 
 RUNS_TOPIC = "checkrein.runs"
 APPROVALS_TOPIC = "checkrein.approvals"
@@ -55,12 +56,24 @@ def run_of(call_id: str) -> str:
     return call_id.partition(".")[0]
 
 
+class Mandate(Struct, frozen=True):
+    """What the requester brought to a run. `task` is the start of its input."""
+
+    roles: tuple[str, ...] = ()
+    context: dict[str, Any] = {}
+    task: str = ""
+
+
 class TurnProposed(RunMessage, tag="turn_proposed.1"):
-    """Planner to executor. Turns count from 1, and the next is proposed only after this one's results came back."""
+    """Planner to executor. Turns count from 1, and the next is proposed only after this one's results came back.
+
+    The first brings the `mandate`. `says` is the start of what the model wrote beside its calls.
+    """
 
     turn: int
     calls: list[Proposal]
-    context: dict[str, Any]
+    says: str = ""
+    mandate: Mandate | None = None
 
 
 class HaltRequested(RunMessage, tag="halt_requested.1"):
@@ -83,37 +96,63 @@ class Reported(RunMessage, tag="reported.1"):
     contradicted: bool = False
 
 
+class Briefing(Struct, frozen=True):
+    """What an approver is told, beside the call itself."""
+
+    reason: str = ""
+    rules: list[str] = []
+    facts: dict[str, Any] = {}
+    task: str = ""
+    context: dict[str, Any] = {}
+    model_says: str = ""
+
+
+class Editable(Struct, frozen=True):
+    """An edit must fit `parameters`, and leave the `bound` arguments as they are."""
+
+    parameters: dict[str, Any]
+    bound: list[str]
+
+
 class ApprovalWanted(RunMessage, tag="approval_wanted.1"):
-    """Executor to approval. A withdrawal repeats the request, since it may get there first."""
+    """Executor to approval. A withdrawal repeats the request, since it may get there first.
+
+    `replaces` is the approval whose edit led to this one.
+    """
 
     approval_id: Id
     call_id: Id
     tool: str
     version: str
     arguments: dict[str, Any]
-    level: Level
-    reason: str
+    demand: Demand
     expires_at: float
+    briefing: Briefing = Briefing()
+    editable: Editable | None = None
+    replaces: Id | None = None
+    remind_seconds: float | None = None
+    escalate_at: float | None = None
     withdrawn: bool = False
 
 
 class Permit(Struct, frozen=True):
-    """The approval service's word that one call may run. `digest` covers run, call, tool version and arguments."""
+    """The approval service's word that a call has met `demand`. `digest` covers run, call, tool and arguments."""
 
     digest: str
-    level: Level
+    demand: Demand
     expires_at: float
     signature: bytes = b""
 
 
 class ApprovalSettled(RunMessage, tag="approval_settled.1"):
-    """Approval to executor. Only the permit is trusted: the rest can refuse a call, but never start one."""
+    """Approval to executor. Only the permit is trusted: the rest can refuse or edit a call, but never start one."""
 
     approval_id: Id
     call_id: Id
     status: ApprovalStatus
     comment: str | None = None
     permit: Permit | None = None
+    edit: dict[str, Any] | None = None
 
 
 class Recorded(RunMessage, tag="recorded.1"):

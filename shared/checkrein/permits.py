@@ -31,4 +31,4 @@ def is_genuine(permit: Permit, key: Ed25519PublicKey) -> bool:
 
 
 def _signed_part(permit: Permit) -> bytes:
-    return digest("checkrein.permit.1", permit.digest, permit.level, permit.expires_at).encode()
+    return digest("checkrein.permit.1", permit.digest, permit.demand, permit.expires_at).encode()

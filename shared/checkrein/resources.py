@@ -27,9 +27,9 @@ Reason = Literal[
     "agent_removed",
 ]
 Outcome = Literal["pending", "done", "not_done", "unknown", "undone"]
-ApprovalStatus = Literal["pending", "approved", "rejected", "expired", "withdrawn"]
+ApprovalStatus = Literal["pending", "approved", "rejected", "expired", "withdrawn", "superseded"]
 Decision = Literal["approve", "reject"]
-Level = Literal["none", "review", "strict"]
+Level = Literal["none", "confirm", "review", "strict"]
 
 FINAL_STATUSES: frozenset[RunStatus] = frozenset({"completed", "failed", "cancelled", "rolled_back"})
 
@@ -98,8 +98,19 @@ class Vote(Struct):
     time: datetime
 
 
+class Panel(Struct, frozen=True):
+    """`quorum` different approvers, each with one of `roles`. With no roles, any approver counts."""
+
+    roles: tuple[str, ...]
+    quorum: int
+
+
 class Approval(Struct):
-    """A call that waits for a person. A decision quotes `digest`, which stands for this call and these arguments."""
+    """A call that waits for people. A decision quotes `digest`, which stands for this call and these arguments.
+
+    `reason`, `rules` and `facts` come from the platform, and `task` and `context` from the requester. `model_says` is
+    the model's own claim, which nothing has checked. `parameters` is the schema for an edit, if one is allowed.
+    """
 
     id: str
     tenant: str
@@ -115,6 +126,16 @@ class Approval(Struct):
     quorum: int
     votes: list[Vote]
     expires_at: datetime
+    approvers: list[Panel]
+    escalated_to: list[str]
+    rules: list[str]
+    facts: dict[str, Any]
+    task: str
+    context: dict[str, Any]
+    model_says: str
+    parameters: dict[str, Any] | None
+    revision: int
+    replaces: str | None
 
 
 class UnknownCall(Struct):

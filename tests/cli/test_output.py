@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from checkrein.resources import AuditRecord
 from checkrein.values import to_json
-from checkrein_cli.terminal import fields, inert
+from checkrein.visible import inert
+from checkrein_cli.terminal import fields
 from checkrein_cli.timeline import timeline_line
 
 

@@ -22,6 +22,7 @@ def upgrade() -> None:
             Column("status", Text, nullable=False),
             Index("approval_requests_by_tenant", "tenant", "id"),
             Index("approval_requests_by_status", "tenant", "status", "id"),
+            Index("approval_requests_by_requester", "tenant", "requester", "status", "id"),
             Index("approval_requests_by_run", "tenant", "run_id", "status", "id"),
         ),
     )

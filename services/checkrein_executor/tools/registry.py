@@ -1,14 +1,15 @@
 """The tools that the config names, ready to be checked and run. Nothing is discovered."""
 
 from dataclasses import dataclass
-from itertools import islice
+from functools import cached_property
 from typing import Any
 
 import jsonschema_rs
 
-from checkrein.config.parameters import compile_schema
+from checkrein.config.parameters import compile_schema, find_faults
 from checkrein.config.schema import Config, Tool
 from checkrein.errors import InvalidInputError
+from checkrein.expressions.cel import Scope, variables
 from checkrein.outbound import Outbound
 from checkrein.values import digest
 from checkrein_executor.tools.http import HttpRuntime
@@ -18,28 +19,42 @@ from checkrein_executor.tools.runtime import Clock, Runtime
 
 @dataclass(frozen=True)
 class Registered:
-    """`version` changes with the schema, the effect or the target: with whatever gives arguments their meaning."""
+    """`version` changes with schema, bindings, effect or target: with whatever gives arguments their meaning."""
 
+    name: str
     settings: Tool
     version: str
     runtime: Runtime
     validator: jsonschema_rs.Validator
 
+    @cached_property
+    def reads_history(self) -> bool:
+        return any("calls" in variables(rule.when) for rule in self.settings.rules)
+
     def check(self, arguments: dict[str, Any]) -> None:
         """Raises InvalidInputError."""
-        if not self.validator.is_valid(arguments):
-            errors = islice(self.validator.iter_errors(arguments), 5)
-            causes = (": ".join((*map(str, error.instance_path), error.message))[:300] for error in errors)
-            raise InvalidInputError("; ".join(causes))
+        if faults := find_faults(self.validator, arguments):
+            raise InvalidInputError(faults)
         self.runtime.check(arguments)
+
+    def arguments_from(self, expressions: dict[str, str], scope: Scope) -> dict[str, Any]:
+        """Compute and check the arguments of a read that the executor makes itself. Raises InvalidInputError."""
+        arguments = scope.values(expressions | self.settings.bind)
+        self.check(arguments)
+        return arguments
+
+    def fingerprint(self, arguments: dict[str, Any]) -> str:
+        """The same for a call and its repeat. An argument that is bound to the call's own key never is."""
+        unique = [name for name, source in self.settings.bind.items() if "call" in variables(source)]
+        return digest(self.name, {name: value for name, value in arguments.items() if name not in unique})[:32]
 
 
 def register_tools(config: Config, outbound: Outbound, clock: Clock) -> dict[str, Registered]:
     registry = {}
     for name, tool in config.tools.items():
         runtime = _runtime(tool, outbound, clock)
-        version = digest(tool.parameters, tool.effect, runtime.target)[:16]
-        registry[name] = Registered(tool, version, runtime, compile_schema(tool.parameters or {}))
+        version = digest(tool.parameters, tool.bind, tool.effect, runtime.target)[:16]
+        registry[name] = Registered(name, tool, version, runtime, compile_schema(tool.parameters or {}))
     return registry
 
 

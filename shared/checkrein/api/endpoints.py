@@ -8,7 +8,10 @@ from checkrein.resources import Approval, AuditRecord, DeadLetter, Effect, Page,
 
 @dataclass(frozen=True, eq=False)
 class Endpoint:
-    """A caller needs one of `roles`, and then acts within their own tenant."""
+    """A caller needs one of `roles`, and then acts within their own tenant.
+
+    An endpoint without roles takes no token. Its handler gets the body as bytes, and checks their signature.
+    """
 
     service: str
     method: str
@@ -54,10 +57,13 @@ DECIDE = Endpoint(
     "approval",
     "POST",
     "/v1/approvals/{id}/decision",
-    "Approve or reject",
-    ("approver",),
+    "Approve, edit, confirm or reject",
+    ("approver", "requester"),
     Approval,
     body=requests.Ballot,
+)
+DECIDE_SIGNED = Endpoint(
+    "approval", "POST", "/v1/decisions", "Take a decision that an approval system has signed", (), Approval
 )
 LIST_CALLS = Endpoint(
     "executor", "GET", "/v1/calls", "List unknown outcomes", _STAFF, Page[UnknownCall], query=requests.CallFilter

@@ -52,6 +52,10 @@ def _operation(endpoint: Endpoint, response: object, problem: object) -> dict[st
             "default": {"description": "Refused", "content": {"application/problem+json": {"schema": problem}}},
         },
     }
+    if not endpoint.roles:
+        signed = "Needs the Standard Webhooks headers of an approval system. The body is a decision's CloudEvent."
+        body = {"content": {"application/cloudevents+json": {"schema": {"type": "object"}}}}
+        return {**operation, "description": signed, "security": [], "requestBody": body}
     if endpoint.body:
         schema = {"$ref": _REFERENCE + endpoint.body.__name__}
         return {**operation, "requestBody": {"content": {"application/json": {"schema": schema}}}}

@@ -44,6 +44,7 @@ class Ballot(Request):
     decision: Decision
     digest: Id
     comment: Annotated[str, StringConstraints(max_length=4000)] | None = None
+    arguments: dict[str, Any] | None = None
 
 
 class Resolution(Request):

@@ -14,9 +14,8 @@ from starlette.responses import Response
 
 from checkrein.api import requests
 from checkrein.api.endpoints import Endpoint
-from checkrein.config.document import suggest
 from checkrein.config.schema import Principal
-from checkrein.errors import InvalidInputError, Refusal, not_found
+from checkrein.errors import InvalidInputError, Refusal, not_found, suggest
 from checkrein.messages import Subject
 from checkrein.resources import Problem
 from checkrein.values import parse_exact, to_json
@@ -36,6 +35,9 @@ class Caller(msgspec.Struct, frozen=True):
 
     def sees(self, subject: Subject, *roles: str) -> bool:
         return subject.tenant == self.tenant and (subject.requester == self.name or self.oversees(*roles))
+
+
+NOBODY = Caller("", "", frozenset())
 
 
 @dataclass(slots=True)
@@ -69,18 +71,26 @@ class Tokens:
 
 def view(endpoint: Endpoint, handler: Handler, tokens: Tokens) -> View:
     async def serve(http: HttpRequest) -> Response:
-        caller = tokens.identify(http.headers.get("authorization", ""))
-        if caller.roles.isdisjoint(endpoint.roles):
-            raise Refusal(403, "forbidden", f"This needs the role {' or '.join(endpoint.roles)}. Use another token.")
-        id = http.path_params.get("id", "")
-        if id and not requests.ID_PATTERN.fullmatch(id):
-            raise not_found("thing")
-        query = _validated(endpoint.query, "query", {name: value for name, value in http.query_params.items() if value})
-        body = endpoint.body and _validated(endpoint.body, "body", _parsed(await read_body(http)))
-        answer = await handler(Request(caller, id, query, body, http.headers))
+        if endpoint.roles:
+            request = await _checked(endpoint, tokens, http)
+        else:
+            request = Request(NOBODY, "", None, await read_body(http), http.headers)
+        answer = await handler(request)
         return Response(msgspec.json.encode(answer), endpoint.status, media_type="application/json")
 
     return serve
+
+
+async def _checked(endpoint: Endpoint, tokens: Tokens, http: HttpRequest) -> Request[Any, Any]:
+    caller = tokens.identify(http.headers.get("authorization", ""))
+    if caller.roles.isdisjoint(endpoint.roles):
+        raise Refusal(403, "forbidden", f"This needs the role {' or '.join(endpoint.roles)}. Use another token.")
+    id = http.path_params.get("id", "")
+    if id and not requests.ID_PATTERN.fullmatch(id):
+        raise not_found("thing")
+    query = _validated(endpoint.query, "query", {name: value for name, value in http.query_params.items() if value})
+    body = endpoint.body and _validated(endpoint.body, "body", _parsed(await read_body(http)))
+    return Request(caller, id, query, body, http.headers)
 
 
 async def read_body(http: HttpRequest) -> bytes:

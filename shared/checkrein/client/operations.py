@@ -123,9 +123,19 @@ def get_approval(approval_id: str) -> Operation[Approval]:
     return _ask(Request(Approval, "GET", "/v1/approvals/{id}", approval_id))
 
 
-def decide(approval_id: str, decision: Decision, *, digest: str, comment: str | None = None) -> Operation[Approval]:
-    """Approve or reject. `digest` is that of the approval which was looked at, so nothing else can be decided."""
-    body = {"decision": decision, "digest": digest, "comment": comment}
+def decide(
+    approval_id: str,
+    decision: Decision,
+    *,
+    digest: str,
+    comment: str | None = None,
+    arguments: dict[str, Any] | None = None,
+) -> Operation[Approval]:
+    """Approve or reject. `digest` is that of the approval which was looked at, so nothing else can be decided.
+
+    `arguments` edits a review: they replace the call's, whole, and are judged again.
+    """
+    body = {"decision": decision, "digest": digest, "comment": comment, "arguments": arguments}
     return _ask(Request(Approval, "POST", "/v1/approvals/{id}/decision", approval_id, body=body))
 
 

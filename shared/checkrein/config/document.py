@@ -1,9 +1,8 @@
 """The config file as plain data that remembers its lines, so that every mistake can be given a place."""
 
-import difflib
 import io
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -101,14 +100,6 @@ class Document:
             self._lines[*place, name] = marks[key][0] + 1 if key in marks else self._lines[place]
             children[name] = self._plain(child, (*place, name))
         return children if isinstance(node, dict) else list(children.values())
-
-
-def suggest(word: object, choices: Iterable[str]) -> str:
-    """A sentence that helps with a name that is not among `choices`."""
-    known = sorted(choices)
-    if close := difflib.get_close_matches(str(word).lower(), known, n=1):
-        return f'Did you mean "{close[0]}"?'
-    return f"Choose from: {', '.join(known[:20])}." if known else "Define it first."
 
 
 def _remedy(cause: str, content: bytes, line: int) -> str:

@@ -13,17 +13,17 @@ from dotenv import load_dotenv
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from checkrein.config.document import Document, Place, suggest
+from checkrein.config.document import Document, Place
 from checkrein.config.references import check_references
 from checkrein.config.schema import Config, Section, Tool
-from checkrein.errors import summarize
+from checkrein.errors import suggest, summarize
 from checkrein.functions import Signature
 
 _SECTIONS = {
-    "planner": {"principals", "models", "tools", "agents", "triggers"},
-    "executor": {"principals", "tools", "agents"},
-    "approval": {"principals", "approval_systems"},
-    "audit": {"principals"},
+    "planner": {"principals", "oidc", "models", "tools", "agents", "triggers"},
+    "executor": {"principals", "oidc", "tools", "agents"},
+    "approval": {"principals", "oidc", "approval_systems"},
+    "audit": {"principals", "oidc"},
 }
 
 

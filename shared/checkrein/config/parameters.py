@@ -1,12 +1,14 @@
 """JSON Schema for tool arguments, closed by default: an argument that a schema does not list is refused."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from copy import deepcopy
+from itertools import islice
 from typing import Any
 
 import jsonschema_rs
 
-from checkrein.config.document import Place, suggest
+from checkrein.config.document import Place
+from checkrein.errors import suggest
 
 # Keywords that hold further schemas. The first two groups describe a value of their own, not more of the same one.
 _NAMED_VALUES = {"properties", "patternProperties"}
@@ -14,6 +16,7 @@ _VALUES = {"items", "prefixItems", "additionalProperties", "unevaluatedPropertie
 _NAMED_PARTS = {"$defs", "definitions", "dependentSchemas"}
 _PARTS = {"allOf", "anyOf", "oneOf"}
 _CONDITIONS = {"not", "if", "then", "else", "contains", "propertyNames"}
+_MORE_FIELDS = {"$ref", "patternProperties", "dependentSchemas", "if", *_PARTS}
 _ASSERTIONS = (
     "type enum const format pattern minLength maxLength multipleOf minimum maximum exclusiveMinimum exclusiveMaximum "
     "minItems maxItems uniqueItems minContains maxContains required dependentRequired minProperties maxProperties"
@@ -39,6 +42,32 @@ def compile_schema(schema: dict[str, Any]) -> jsonschema_rs.Validator:
                 raise ValueError(f'unknown keyword "{keyword}". {suggest(keyword, _KEYWORDS)}', (*place, keyword))
     closed = {"unevaluatedProperties": False, **_closed(schema)}
     return jsonschema_rs.Draft202012Validator(closed, offline=True, validate_formats=True)
+
+
+def listed_fields(schema: Any) -> dict[str, Any] | None:
+    """An object's fields with their schemas, or None if it may have others or is put together from parts."""
+    if not isinstance(schema, dict) or "properties" not in schema or not schema.keys().isdisjoint(_MORE_FIELDS):
+        return None
+    is_open = schema.get("additionalProperties", False) is not False or schema.get("unevaluatedProperties", False)
+    return None if is_open else dict(schema["properties"])
+
+
+def without(schema: dict[str, Any], hidden: Collection[str]) -> dict[str, Any]:
+    """The schema as the model is shown it."""
+    shown = {"type": "object", **schema}
+    if "properties" in schema:
+        shown["properties"] = {name: part for name, part in schema["properties"].items() if name not in hidden}
+    if "required" in schema:
+        shown["required"] = [name for name in schema["required"] if name not in hidden]
+    return shown
+
+
+def find_faults(validator: jsonschema_rs.Validator, arguments: dict[str, Any]) -> str | None:
+    """Say what is wrong with these arguments, if anything is."""
+    if validator.is_valid(arguments):
+        return None
+    errors = islice(validator.iter_errors(arguments), 5)
+    return "; ".join(": ".join((*map(str, error.instance_path), error.message))[:300] for error in errors)
 
 
 def _walk(schema: Any, place: Place) -> Iterator[tuple[Place, dict[str, Any]]]:

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Collection
 
-from checkrein.config.document import Document, Place, suggest
-from checkrein.config.parameters import compile_schema
-from checkrein.config.schema import Config, Tool
+from checkrein.config.document import Document, Place
+from checkrein.config.parameters import compile_schema, listed_fields
+from checkrein.config.policy import check_policy
+from checkrein.config.schema import Config, Fact, Probe, Tool, Undo
+from checkrein.errors import suggest
 
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 
@@ -18,6 +20,7 @@ def check_references(document: Document, config: Config, services: Collection[st
     for name, tool in config.tools.items():
         _check_arguments(document, name, tool)
         _check_companions(document, config, name, tool)
+        check_policy(document, config, name, tool)
         if "executor" in services and (tool.http is None) == (tool.python is None):
             document.complain(("tools", name), f'tool "{name}" must say how it runs. Give it either http or python')
     for name, agent in config.agents.items():
@@ -46,7 +49,7 @@ def _check_arguments(document: Document, name: str, tool: Tool) -> None:
         document.complain((*place, "parameters", *error.args[1]), f'the parameters of "{name}": {error.args[0]}')
         return
     # A call could not be sent, or not be told from a repeat, without these arguments.
-    required = schema.get("required", [])
+    required = [*schema.get("required", []), *tool.bind]
     for argument in PLACEHOLDER.findall(tool.http.url) if tool.http else ():
         _require(document, (*place, "http", "url"), "the URL needs a required parameter named", argument, required)
     for argument in tool.once_per.key if tool.once_per else ():
@@ -54,22 +57,29 @@ def _check_arguments(document: Document, name: str, tool: Tool) -> None:
 
 
 def _check_companions(document: Document, config: Config, name: str, tool: Tool) -> None:
-    for key in ("once_per", "undo", "probe"):
-        if tool.effect == "read" and getattr(tool, key):
-            document.complain(("tools", name, key), f'"{name}" is a read, so {key} means nothing. Remove one of them')
-    for key, companion in (("undo", tool.undo), ("probe", tool.probe)):
+    for idle in ("once_per", "undo", "probe"):
+        if tool.effect == "read" and getattr(tool, idle):
+            document.complain(("tools", name, idle), f'"{name}" is a read, so {idle} means nothing. Remove one of them')
+    companions: dict[Place, Undo | Probe | Fact | None] = {("undo",): tool.undo, ("probe",): tool.probe}
+    companions |= {("facts", fact_name): fact for fact_name, fact in tool.facts.items()}
+    for key, companion in companions.items():
         if companion is None:
             continue
-        place = ("tools", name, key)
-        _require(document, (*place, "tool"), f'the {key} of "{name}" is unknown tool', companion.tool, config.tools)
+        place, kind = ("tools", name, *key), type(companion).__name__.lower()
+        _require(document, (*place, "tool"), f'the {kind} of "{name}" is unknown tool', companion.tool, config.tools)
         if (other := config.tools.get(companion.tool)) is None:
             continue
-        if key == "probe" and (other.effect, other.level) != ("read", "none"):
-            document.complain(place, f'a probe runs unasked. Give "{companion.tool}" effect: read and no approval')
-        if key == "undo" and other.effect == "read":
+        if kind != "undo" and (other.effect, other.level) != ("read", "none"):
+            document.complain(place, f'a {kind} runs unasked. Give "{companion.tool}" effect: read and no approval')
+        if kind == "undo" and other.effect == "read":
             document.complain(place, f'"{companion.tool}" is a read and can undo nothing. Name a tool that writes')
-        for missing in set((other.parameters or {}).get("required", ())) - companion.arguments.keys():
+        schema = other.parameters or {}
+        for missing in set(schema.get("required", ())) - companion.arguments.keys() - other.bind.keys():
             document.complain((*place, "arguments"), f'"{companion.tool}" requires "{missing}". Add it to arguments')
+        if (listed := listed_fields(schema)) is not None:
+            for given in companion.arguments:
+                complaint = f'"{companion.tool}" leaves no argument open that is named'
+                _require(document, (*place, "arguments", given), complaint, given, listed.keys() - other.bind.keys())
 
 
 def _require(document: Document, place: Place, complaint: str, name: str, known: Collection[str]) -> None:

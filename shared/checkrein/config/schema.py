@@ -2,6 +2,7 @@
 
 import base64
 import re
+from collections.abc import Collection
 from datetime import timedelta
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -17,8 +18,10 @@ from pydantic import (
 )
 from yarl import URL
 
-from checkrein.expressions import check_expression, check_template
+from checkrein.expressions.cel import check_expression
+from checkrein.expressions.templates import check_template
 from checkrein.resources import Level
+from checkrein.values import to_json
 
 MIN_TOKEN_CHARACTERS = 8
 
@@ -41,6 +44,16 @@ def _matching(pattern: str, remedy: str) -> AfterValidator:
         return value
 
     return AfterValidator(check)
+
+
+def _expression(*known: str) -> BeforeValidator:
+    """A bare number or true in the file is the expression that is written so."""
+
+    def check(value: object) -> object:
+        source = to_json(value) if isinstance(value, int | float) else value
+        return check_expression(source, known) if isinstance(source, str) else source
+
+    return BeforeValidator(check)
 
 
 def _web_address(value: str) -> str:
@@ -85,11 +98,12 @@ ToolName = Annotated[str, _matching(r"[A-Za-z0-9_-]{1,64}", "models accept tool 
 WebAddress = Annotated[str, AfterValidator(_web_address)]
 HeaderName = Annotated[str, _matching(r"[A-Za-z0-9_-]+", "a header's name is letters, digits and dashes")]
 HeaderValue = Annotated[SecretStr, AfterValidator(_header_value)]
-AboutEvent = Annotated[str, AfterValidator(lambda source: check_expression(source, {"event"}))]
-AboutCall = Annotated[str, AfterValidator(lambda source: check_expression(source, {"args", "call", "context"}))]
-AboutResult = Annotated[
-    str, AfterValidator(lambda source: check_expression(source, {"args", "call", "context", "result"}))
-]
+Role = AnyCase[Name]
+AboutEvent = Annotated[str, _expression("event")]
+AboutRun = Annotated[str, _expression("call", "context", "principal")]
+AboutCall = Annotated[str, _expression("args", "call", "context", "principal")]
+AboutResult = Annotated[str, _expression("args", "call", "context", "principal", "result")]
+Condition = Annotated[str, _expression("args", "facts", "calls", "context", "principal", "now")]
 EffectKind = Literal["read", "idempotent", "write"]
 
 
@@ -107,13 +121,13 @@ class Model(Section):
 
 class Principal(Section):
     token: Annotated[SecretStr, AfterValidator(_token)]
-    roles: list[AnyCase[Name]]
+    roles: list[Role]
     tenant: Name = "default"
 
 
 class ApprovalSystem(Section):
     secret: Annotated[SecretStr, AfterValidator(_webhook_secret)]
-    roles: list[AnyCase[Name]]
+    roles: list[Role]
     tenant: Name = "default"
 
 
@@ -136,6 +150,31 @@ class OncePer(Section):
         return {"key": [value] if isinstance(value, str) else value} if isinstance(value, str | list) else value
 
 
+class Fact(Section):
+    tool: str
+    arguments: dict[str, AboutCall] = {}
+
+
+class Approvers(Section):
+    """Who is asked, and for how long: `quorum` different approvers, each with one of the roles in `approvers`."""
+
+    approvers: list[Role] = []
+    quorum: Annotated[int, Field(ge=1, le=100)] = 1
+    approval_timeout: Seconds | None = None
+
+
+class Rule(Approvers):
+    name: Annotated[str, Field(min_length=1, max_length=100)] | None = None
+    when: Condition = "true"
+    then: AnyCase[Literal["deny", "confirm", "review", "strict"]]
+    reason: str | None = None
+
+
+class Escalation(Section):
+    after: Seconds
+    to: Annotated[list[Role], Field(min_length=1)]
+
+
 class Undo(Section):
     tool: str
     arguments: dict[str, AboutResult] = {}
@@ -151,7 +190,7 @@ class Probe(Section):
     settle: Seconds = 30
 
 
-class Tool(Section):
+class Tool(Approvers):
     description: str | None = None
     parameters: dict[str, Any] | None = None
     http: Http | None = None
@@ -160,7 +199,12 @@ class Tool(Section):
     timeout: Seconds = 30
     attempts: PositiveInt = 5
     approval: AnyCase[Level] | None = None
-    approval_timeout: Seconds | None = None
+    remind_every: Seconds | None = None
+    escalation: Escalation | None = None
+    roles: list[Role] = []
+    bind: dict[str, AboutRun] = {}
+    facts: dict[str, Fact] = {}
+    rules: list[Rule] = []
     repeatable: bool = False
     once_per: OncePer | None = None
     undo: Undo | None = None
@@ -170,9 +214,9 @@ class Tool(Section):
     def level(self) -> Level:
         return self.approval or ("none" if self.effect == "read" else "review")
 
-    @property
-    def approval_seconds(self) -> float:
-        return self.approval_timeout or (600 if self.level == "strict" else 86400)
+    def is_for(self, roles: Collection[str]) -> bool:
+        """Whether a requester with these roles may have it called."""
+        return not self.roles or any(role in roles for role in self.roles)
 
 
 class Limits(Section):
@@ -199,9 +243,28 @@ class Trigger(Section):
     context: dict[str, AboutEvent] = {}
 
 
+class Claims(Section):
+    """Where a token says who its bearer is. A dotted name reaches into a nested claim."""
+
+    name: str = "sub"
+    roles: str = "roles"
+    tenant: str | None = None
+
+
+class Oidc(Section):
+    """`roles` gives the roles that each value of the roles claim grants. A value that it does not list grants none."""
+
+    issuer: WebAddress
+    audience: Annotated[str, Field(min_length=1)]
+    jwks_url: WebAddress | None = None
+    claims: Claims = Claims()
+    roles: Annotated[dict[str, list[Role]], Field(min_length=1)]
+
+
 class Config(Section):
     models: dict[Name, Model] = {}
     principals: dict[Annotated[str, Field(pattern=r"^[^\x00-\x1f]{1,200}$")], Principal] = {}
+    oidc: Oidc | None = None
     approval_systems: dict[Name, ApprovalSystem] = {}
     tools: dict[ToolName, Tool] = {}
     agents: dict[Name, Agent] = {}

@@ -1,0 +1,69 @@
+"""A tool's level and rules, applied to one call. Rules only tighten: all that match apply, and an error denies."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from checkrein.config.schema import Rule, Tool
+from checkrein.demands import Demand, necessary
+from checkrein.errors import InvalidInputError
+from checkrein.expressions.cel import Scope
+from checkrein.resources import Panel
+from checkrein_executor.ledger import Denial
+
+REVIEW_SECONDS = 24 * 3600
+STRICT_SECONDS = 600
+
+
+class Requirement(Struct, frozen=True):
+    """One approval that a call needs, and the rules that ask for it."""
+
+    demand: Demand
+    rules: list[str]
+    reason: str
+    seconds: float
+
+
+def apply_policy(name: str, tool: Tool, names: dict[str, Any], *, edited: bool) -> Denial | list[Requirement]:
+    """What a call needs, in the order of asking: the requester's confirmation comes before anyone else's time."""
+    matched: dict[str, Rule] = {}
+    scope = Scope(names) if tool.rules else None
+    for number, rule in enumerate(tool.rules, 1):
+        label = rule.name or f"{name} rule {number}"
+        try:
+            if not (scope and scope.holds(rule.when)):
+                continue
+        except InvalidInputError as error:
+            return Denial("denied", "A rule could not be checked for this call.", rule=label, cause=str(error))
+        if rule.then == "deny":
+            return Denial("denied", f"A rule forbids this call: {rule.reason or label}", rule=label)
+        matched[label] = rule
+    if tool.level != "none":
+        own = {key: getattr(tool, key) for key in ("approvers", "quorum", "approval_timeout")}
+        matched[f"{name} approval"] = Rule.model_construct(then=tool.level, **own)
+    if edited:  # Whatever the rules make of the new arguments, they run only on a permit that names them.
+        matched["edit"] = Rule.model_construct(then="review", reason="an approver has edited the call")
+    confirming = {label: rule for label, rule in matched.items() if rule.then == "confirm"}
+    approving = {label: rule for label, rule in matched.items() if rule.then != "confirm"}
+    return [_requirement(name, tool, rules) for rules in (confirming, approving) if rules]
+
+
+def _requirement(name: str, tool: Tool, rules: dict[str, Rule]) -> Requirement:
+    levels = {rule.then for rule in rules.values()}
+    if "confirm" in levels:
+        demand = Demand("confirm")
+    else:
+        panels = necessary(Panel(tuple(sorted(set(rule.approvers))), rule.quorum) for rule in rules.values())
+        stand_ins = tuple(tool.escalation.to) if tool.escalation else ()
+        demand = Demand("strict" if "strict" in levels else "review", panels, stand_ins)
+    reasons = [rule.reason or rule.when for rule in rules.values() if rule.reason or rule.when != "true"]
+    reason = "; ".join(reasons) or f"every call of {name} needs {'confirmation' if 'confirm' in levels else 'approval'}"
+    return Requirement(demand, list(rules), reason, min(_seconds(tool, rule) for rule in rules.values()))
+
+
+def _seconds(tool: Tool, rule: Rule) -> float:
+    if rule.approval_timeout:
+        return rule.approval_timeout
+    if rule.then == "strict" and tool.level != "strict":  # A long wait that was meant for review does not carry over.
+        return min(STRICT_SECONDS, tool.approval_timeout or STRICT_SECONDS)
+    return tool.approval_timeout or (STRICT_SECONDS if rule.then == "strict" else REVIEW_SECONDS)

@@ -1,0 +1,110 @@
+"""CEL. An expression's names are checked at load, and one that cannot be computed raises InvalidInputError."""
+
+import logging
+from collections.abc import Collection, Iterator, Mapping
+from functools import cache
+from typing import Any
+
+import cel
+import msgspec
+
+from checkrein.errors import InvalidInputError, suggest
+from checkrein.expressions.arithmetic import FUNCTIONS, tokens, with_exact_arithmetic
+from checkrein.values import parse_exact, to_json
+
+_LOOPS = {"all", "exists", "exists_one", "map", "filter"}
+_TYPES = {"bool", "bytes", "double", "int", "list", "map", "null_type", "string", "uint"}
+_FUNCTIONS = {
+    *("size", "contains", "startsWith", "endsWith", "matches", "has", "type", "dyn"),
+    *("int", "uint", "double", "string", "bytes", "timestamp", "duration"),
+    *("getFullYear", "getMonth", "getDayOfYear", "getDayOfMonth", "getDate", "getDayOfWeek"),
+    *("getHours", "getMinutes", "getSeconds", "getMilliseconds"),
+}
+
+# It logs each failed function call, which the caller reports anyway.
+logging.getLogger("cel").setLevel(logging.CRITICAL)
+
+
+def check_expression(source: str, known: Collection[str]) -> str:
+    """Return `source` if it is CEL over the `known` names, and raise ValueError otherwise."""
+    try:
+        program = cel.compile(source)
+    except ValueError as error:
+        cause = str(error).partition("ERROR: <input>:")[2].partition("\n")[0].partition(" expecting")[0]
+        raise ValueError(f"this is not valid CEL: {cause}") from None
+    for name in sorted(variables(source) - set(known)):
+        raise ValueError(f'"{name}" is not known here. {suggest(name, known)} A fixed text needs quotes')
+    for name in program.functions():
+        if name[0].isalpha() and name not in _FUNCTIONS:
+            raise ValueError(f'there is no function "{name}". {suggest(name, _FUNCTIONS | _LOOPS)}')
+    return source
+
+
+@cache
+def variables(source: str) -> frozenset[str]:
+    """The names that an expression needs to be given."""
+    words = tokens(source)
+    looping = {
+        name
+        for loop, bracket, name in zip(words, words[1:], words[2:], strict=False)
+        if (loop in _LOOPS and bracket == "(")
+    }
+    return frozenset(cel.compile(source).variables()) - _TYPES - looping
+
+
+def fields(source: str, variable: str) -> Iterator[list[str]]:
+    """Each chain of fields that is read from a variable: for `args.to.city`, ["to", "city"]."""
+    words = [*tokens(source), "", ""]
+    for start, word in enumerate(words):
+        if word == variable and words[start - 1] != ".":
+            chain, at = [], start + 1
+            while words[at] == "." and words[at + 2] != "(":
+                chain.append(words[at + 1])
+                at += 2
+            yield chain
+
+
+class Scope:
+    """Values by name, converted once for all the expressions that read them."""
+
+    def __init__(self, names: Mapping[str, Any]) -> None:
+        self._names = names
+        self._context = cel.Context({}, FUNCTIONS)
+        self._converted: set[str] = set()
+
+    def holds(self, condition: str) -> bool:
+        if not isinstance(answer := self._run(condition), bool):
+            raise InvalidInputError(f"`{condition}` must give true or false")
+        return answer
+
+    def value(self, source: str) -> Any:
+        """A JSON value in canonical form."""
+        return parse_exact(to_json(msgspec.to_builtins(self._run(source))))
+
+    def values(self, sources: Mapping[str, str]) -> dict[str, Any]:
+        return {name: self.value(source) for name, source in sources.items()}
+
+    def _run(self, source: str) -> Any:
+        try:
+            for name in variables(source) - self._converted:
+                self._context.add_variable(name, _within_64_bits(self._names[name]))
+                self._converted.add(name)
+            return _program(source).execute(self._context)
+        except KeyError as error:
+            raise InvalidInputError(f"`{source}` needs the field {error}, which is missing") from None
+        except Exception as error:  # The library raises assorted built-in exceptions, whose text may quote the data.
+            raise InvalidInputError(f"`{source}` cannot be computed from this data ({type(error).__name__})") from None
+
+
+@cache
+def _program(source: str) -> cel.Program:
+    return cel.compile(with_exact_arithmetic(source))
+
+
+def _within_64_bits(value: Any) -> Any:
+    """CEL would round a longer integer, and take two ids for one. As text it is exact, and no sum can use it."""
+    if isinstance(value, dict):
+        return {key: _within_64_bits(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_within_64_bits(item) for item in value]
+    return str(value) if isinstance(value, int) and not -(2**63) <= value < 2**64 else value
