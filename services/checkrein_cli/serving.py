@@ -9,6 +9,7 @@ import socket
 from collections.abc import Iterator
 from contextlib import AsyncExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import uvicorn
 import uvloop
@@ -49,6 +50,7 @@ def serve(services: list[str], config_path: Path, host: str, port: int) -> None:
 
 
 async def _serve(names: list[str], config_path: Path, host: str, port: int) -> None:
+    asyncio.get_running_loop().set_exception_handler(_log_stray_failure)
     async with AsyncExitStack() as cleanup:
         assembly = await assemble(names, config_path, Settings.from_environment(), cleanup)
         listener = cleanup.enter_context(_listen(host, port))
@@ -93,6 +95,12 @@ async def _drain(assembly: Assembly) -> None:
         assembly.kafka.stop_reading()
     if assembly.shell:
         await assembly.shell.drain(DRAIN_SECONDS)
+
+
+def _log_stray_failure(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """The Kafka client shields its requests, so one that we gave up on fails later with nobody left to hear it."""
+    if not type(context.get("exception")).__module__.startswith("aiokafka"):
+        loop.default_exception_handler(context)
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -47,7 +47,8 @@ def decide(config: Config, step: Step, message: Incoming) -> Run | Refusal | Non
         return not_found("run")
     refusal, newest = None, []
     match message:
-        case Answered():
+        case Answered(ask=ask) if ask != run.last_heard:  # It comes again if its commit only seemed to fail.
+            run.last_heard = ask
             _hear(config, step, run, message)
         case Reported():
             newest = _observe(step, run, message)

@@ -14,6 +14,8 @@ from checkrein_planner.replies import read_response
 
 BYTES_PER_TOKEN = 4
 
+_OURS = ("model", "messages", "tools", "stream")
+
 
 class ModelClient:
     def __init__(self, config: Config, outbound: Outbound) -> None:
@@ -23,7 +25,7 @@ class ModelClient:
 
     async def ask(self, ask: Ask, transcript: bytes) -> Answered:
         model, run_id = self._config.models[ask.model], ask.subject.run_id
-        body = b"".join((self._head(ask.subject.agent, ask.model_name), transcript, b"]}"))
+        body = b"".join((self._head(ask.subject.agent, ask.model, ask.model_name), transcript, b"]}"))
         headers = {
             "Content-Type": "application/json",
             "traceparent": traceparent(ask.subject.trace_id, run_id, ask.number),
@@ -42,7 +44,7 @@ class ModelClient:
                 tokens = (len(body) + len(response.body)) // BYTES_PER_TOKEN
         return Answered(run_id, ask.number, outcome, tokens, round(time.monotonic() - began, 4))
 
-    def _request_head(self, agent: str, model_name: str) -> bytes:
+    def _request_head(self, agent: str, model: str, model_name: str) -> bytes:
         """All of a request but its messages. The model is shown its agent's whitelist, and no other tool."""
         offered = {name: self._config.tools[name] for name in self._config.agents[agent].tools}
         functions = [
@@ -54,7 +56,8 @@ class ModelClient:
             for name, tool in offered.items()
         ]
         tools = {"tools": [{"type": "function", "function": function} for function in functions]} if functions else {}
-        return encode({"model": model_name, **tools, "messages": []}).removesuffix(b"]}")
+        extra = {name: value for name, value in self._config.models[model].extra_body.items() if name not in _OURS}
+        return encode({**extra, "model": model_name, **tools, "messages": []}).removesuffix(b"]}")
 
 
 def _completions_url(base_url: str) -> URL:

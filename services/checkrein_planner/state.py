@@ -37,6 +37,7 @@ class StoredRun(RunState, omit_defaults=True):
     """The length of the stored transcript."""
 
     asks: int = 0
+    last_heard: int = 0
     failures: int = 0
     worker: str | None = None
     wake_at: float | None = None

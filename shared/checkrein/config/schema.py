@@ -101,6 +101,7 @@ class Model(Section):
     base_url: WebAddress
     model: Annotated[str, Field(min_length=1)]
     api_key: HeaderValue = SecretStr("")
+    extra_body: dict[str, Any] = {}
     timeout: Seconds = 120
     attempts: PositiveInt = 5
 
