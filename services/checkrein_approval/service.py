@@ -6,6 +6,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from checkrein.config.schema import Config
 from checkrein.messages import DECISIONS_TOPIC, ApprovalWanted, Message, Record
+from checkrein.outbound import Outbound
 from checkrein.shell.service import Service
 from checkrein.shell.step import Step
 from checkrein_approval import machine
@@ -18,9 +19,9 @@ class Approvals(Service):
     tables = TABLES
     inbox = (ApprovalWanted,)
 
-    def __init__(self, config: Config, permit_key: Ed25519PrivateKey) -> None:
+    def __init__(self, config: Config, outbound: Outbound, permit_key: Ed25519PrivateKey) -> None:
         self.topics = {DECISIONS_TOPIC: "default"}
-        self._config, self._key = config, permit_key
+        self._config, self._outbound, self._key = config, outbound, permit_key
 
     def decide(self, step: Step, message: machine.Incoming) -> object:
         return machine.decide(Desk(step, self._config, self._key), message)

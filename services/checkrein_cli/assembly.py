@@ -101,5 +101,5 @@ def _service(name: str, config: Config, settings: Settings, store: Store, outbou
         case "executor":
             return Executor(config, outbound, keys.verifying_key(settings.data_dir))
         case "approval":
-            return Approvals(config, keys.signing_key(settings.data_dir))
+            return Approvals(config, outbound, keys.signing_key(settings.data_dir))
     return Audit()
