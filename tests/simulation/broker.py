@@ -35,11 +35,11 @@ class Broker:
         world, request = self._world, approval.request
         if not world.faults.strikes("permit is forged", request.call_id):
             return
-        permit = Permit(approval.digest, request.level, now() + PERMIT_SECONDS)
+        permit = Permit(approval.digest, request.demand, now() + PERMIT_SECONDS)
         stolen = self._permits[-1:]
         relabelled = [replace(each, digest=approval.digest) for each in stolen]
         forged = world.dice.choice([permit, sign_permit(permit, _WRONG_KEY), *stolen, *relabelled])
-        settled = ApprovalSettled(approval.subject, approval.id, request.call_id, "approved", None, forged)
+        settled = ApprovalSettled(approval.subject, approval.id, request.call_id, "approved", permit=forged)
         self._append("executor", encode(settled))
 
     def deliver(self, service, record, *, after):

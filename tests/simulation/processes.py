@@ -38,7 +38,7 @@ _KEY = Ed25519PrivateKey.from_private_bytes(bytes(range(32)))
 # These remember nothing, so every process of every seed can share them.
 _STATELESS = {
     "executor": Executor(CONFIG, _Wire(), _KEY.public_key(), now),
-    "approval": Approvals(CONFIG, _KEY),
+    "approval": Approvals(CONFIG, _Wire(), _KEY),
     "audit": Audit(),
 }
 
@@ -57,7 +57,7 @@ class Process:
             entropy=random.Random(world.dice.getrandbits(64)),
         )
         self.handlers = planner_routes.handlers(self.shell, CONFIG) | executor_routes.handlers(self.shell)
-        self.handlers |= approval_routes.handlers(self.shell)
+        self.handlers |= approval_routes.handlers(self.shell, CONFIG)
         self._fetched, self._handled = [], []
         self._has_mail = asyncio.Event()
         self._turning = self.spawn(world.guarded(self.shell.run()))

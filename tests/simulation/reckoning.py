@@ -17,6 +17,8 @@ UNTRUE = "reported effects match the target's ledger"
 UNRECORDED = "everything is recorded"
 FAULTY = "nothing is dead-lettered, and no exception is raised"
 
+_CHANGES = ("model", "undo")
+
 
 def reckon(world):
     disk, require = world.disk, world.story.require
@@ -35,7 +37,7 @@ def reckon(world):
             reasons = [data["reason"] for data in records[effect.run_id, "run.needs_attention"]]
             require("resolution_contradicted" in reasons, UNTRUE, f"nobody was told that {effect} happened after all")
     for arrival in world.target.arrivals:
-        starts = [data for data in records[arrival.call_id, "call.started"] if data["purpose"] != "probe"]
+        starts = [data for data in records[arrival.call_id, "call.started"] if data["purpose"] in _CHANGES]
         sent = sum(each.call_id == arrival.call_id for each in world.target.arrivals)
         faithful = all((data["tool"], data["arguments"]) == (arrival.tool, arrival.arguments) for data in starts)
         require(len(starts) >= sent and faithful, UNRECORDED, arrival)
