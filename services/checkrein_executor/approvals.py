@@ -8,7 +8,7 @@ from checkrein.messages import ApprovalSettled, ApprovalWanted, Briefing, Editab
 from checkrein.permits import PERMIT_SECONDS
 from checkrein_executor import results
 from checkrein_executor.books import Books
-from checkrein_executor.gate import EXPIRED
+from checkrein_executor.gate import EXPIRED, UNSIGNED
 from checkrein_executor.ledger import Call, Denial
 from checkrein_executor.policy import Requirement
 
@@ -57,6 +57,8 @@ def hear(books: Books, settled: ApprovalSettled) -> None:
         deny(books, call, EXPIRED)
     elif fault := books.gate.fault_of(settled.permit, books.ledger, call):
         books.record("permit.refused", call, cause=fault)
+        if fault == UNSIGNED:  # A forgery, or the two services have keys that do not match. A genuine one still counts.
+            call.hold = "permit_refused"
     else:
         call.permits.append(settled.permit)
         call.move("ready", wake_at=books.step.now)

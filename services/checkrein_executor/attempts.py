@@ -51,6 +51,9 @@ def conclude(books: Books, attempted: Attempted) -> None:
 
 
 def abandon(books: Books, worker: str) -> None:
+    for entry in books.ledger.entries.values():
+        if entry.worker == worker:
+            books.release(entry)
     for call in books.ledger.calls:
         if call.worker == worker and call.status == "running":
             _fall_short(books, call, _ORPHANED)

@@ -11,7 +11,7 @@ from checkrein_executor.gate import Gate, business_key
 from checkrein_executor.ledger import Call, Claim, Denial, Entry, Ledger
 from checkrein_executor.messages import Attempt, Purpose
 
-_HOLDS_BY_URGENCY: tuple[Reason, ...] = ("unknown_outcome", "approval", "other_run")
+_HOLDS_BY_URGENCY: tuple[Reason, ...] = ("unknown_outcome", "permit_refused", "approval", "other_run")
 
 
 @dataclass(slots=True)
@@ -47,7 +47,13 @@ class Books:
         ]
         entry = Entry(call.id, call.tool, fingerprints, business_key(self.ledger, tool, call), call.undoes)
         self.ledger.entries[call.id] = entry
-        self._mirror(entry)
+        self.enter(entry, "pending")
+
+    def release(self, entry: Entry) -> None:
+        """A resolved call's function has ended at last, so "not done" no longer has to keep its repeats away."""
+        if entry.worker:
+            entry.worker = None
+            self._mirror(entry)
 
     def succeed(self, call: Call, result: str) -> None:
         whole = result.encode()
@@ -149,5 +155,6 @@ class Books:
         if claim.call_id == entry.call_id or not claim.is_held(self.step.now):
             tool = self.gate.tools.get(entry.tool)
             lasts = tool and tool.settings.once_per and tool.settings.once_per.lasts
-            claim.call_id, claim.outcome, claim.receipt = entry.call_id, entry.outcome, entry.receipt
+            claim.call_id, claim.receipt = entry.call_id, entry.receipt
+            claim.outcome = "unknown" if entry.may_yet_happen() else entry.outcome
             claim.until = self.step.now + lasts if lasts and entry.outcome == "done" else None

@@ -22,8 +22,10 @@ from checkrein_executor.tools.registry import Registered
 
 Verdict = Denial | Requirement | Literal["go", "needs_facts", "other_run"]
 
+UNSIGNED = "it is not signed with the approval service's key"
 CANCELLED = Denial("cancelled", "The run was cancelled, so this call did not run.")
 EXPIRED = Denial("approval_expired", "No approval came in time, so this call did not run.")
+_MAYBE_DONE = Denial("outcome_unknown", "An earlier call may have done this. Until that is known, none other runs.")
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,7 @@ class Gate:
         if permit.digest != call_digest(ledger.subject, call.id, call.tool, call.version or "", call.arguments):
             return "it is for another call"
         if not is_genuine(permit, self.permit_key):
-            return "it is not signed with the approval service's key"
+            return UNSIGNED
         if not (call.demand and permit.demand.covers(call.demand)):
             return "it meets less than was asked for"
         return None
@@ -155,6 +157,8 @@ def _check_repeat(ledger: Ledger, tool: Registered, call: Call) -> Denial | None
     for entry in ledger.entries.values():
         if entry.outcome == "done" and same in entry.fingerprints:
             return Denial("already_done", "This very call was already made in this run.", entry.receipt, fulfilled=True)
+        if entry.may_yet_happen() and same in entry.fingerprints:
+            return _MAYBE_DONE
     return None
 
 
@@ -168,5 +172,5 @@ def _check_business_key(
     if claim.outcome == "done":
         return Denial("already_done", "An earlier call has done this, and it is done only once.", claim.receipt)
     if claim.outcome == "unknown":
-        return Denial("outcome_unknown", "An earlier call may have done this. Until that is known, none other runs.")
+        return _MAYBE_DONE
     return "other_run"

@@ -101,6 +101,11 @@ class Entry(Struct, omit_defaults=True):
     receipt: str | None = None
     resolved: bool = False
     """Its outcome is the word of an operator or a probe, not of the target's own answer."""
+    worker: str | None = None
+    """A worker in which its function was still running when it was resolved."""
+
+    def may_yet_happen(self) -> bool:
+        return self.outcome == "not_done" and self.worker is not None
 
     def effect(self) -> Effect:
         return Effect(self.call_id, self.tool, self.outcome, self.code)
@@ -123,7 +128,10 @@ class Ledger(RunState, omit_defaults=True):
     unreported_seconds: float = 0
 
     def owner(self) -> str | None:
-        return next((worker for call in self.calls if (worker := call.reader or call.worker)), None)
+        workers = [call.reader or call.worker for call in self.calls] + [
+            entry.worker for entry in self.entries.values()
+        ]
+        return next(filter(None, workers), None)
 
     def due_at(self) -> float | None:
         return min((call.wake_at for call in self.calls if call.wake_at is not None), default=None)

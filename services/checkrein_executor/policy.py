@@ -26,39 +26,40 @@ class Requirement(Struct, frozen=True):
 
 def apply_policy(name: str, tool: Tool, names: dict[str, Any], *, edited: bool) -> Denial | list[Requirement]:
     """What a call needs, in the order of asking: the requester's confirmation comes before anyone else's time."""
-    matched: dict[str, Rule] = {}
-    scope = Scope(names) if tool.rules else None
+    matched: list[tuple[str, Rule]] = []
+    scope = Scope(names)
     for number, rule in enumerate(tool.rules, 1):
         label = rule.name or f"{name} rule {number}"
         try:
-            if not (scope and scope.holds(rule.when)):
+            if not scope.holds(rule.when):
                 continue
         except InvalidInputError as error:
             return Denial("denied", "A rule could not be checked for this call.", rule=label, cause=str(error))
         if rule.then == "deny":
             return Denial("denied", f"A rule forbids this call: {rule.reason or label}", rule=label)
-        matched[label] = rule
+        matched.append((label, rule))
     if tool.level != "none":
         own = {key: getattr(tool, key) for key in ("approvers", "quorum", "approval_timeout")}
-        matched[f"{name} approval"] = Rule.model_construct(then=tool.level, **own)
+        matched.append((f"{name} approval", Rule.model_construct(then=tool.level, **own)))
     if edited:  # Whatever the rules make of the new arguments, they run only on a permit that names them.
-        matched["edit"] = Rule.model_construct(then="review", reason="an approver has edited the call")
-    confirming = {label: rule for label, rule in matched.items() if rule.then == "confirm"}
-    approving = {label: rule for label, rule in matched.items() if rule.then != "confirm"}
-    return [_requirement(name, tool, rules) for rules in (confirming, approving) if rules]
+        matched.append(("edit", Rule.model_construct(then="review", reason="an approver has edited the call")))
+    confirming = [(label, rule) for label, rule in matched if rule.then == "confirm"]
+    approving = [(label, rule) for label, rule in matched if rule.then != "confirm"]
+    return [_requirement(name, tool, group) for group in (confirming, approving) if group]
 
 
-def _requirement(name: str, tool: Tool, rules: dict[str, Rule]) -> Requirement:
-    levels = {rule.then for rule in rules.values()}
+def _requirement(name: str, tool: Tool, matched: list[tuple[str, Rule]]) -> Requirement:
+    labels, rules = zip(*matched, strict=True)
+    levels = {rule.then for rule in rules}
     if "confirm" in levels:
         demand = Demand("confirm")
     else:
-        panels = necessary(Panel(tuple(sorted(set(rule.approvers))), rule.quorum) for rule in rules.values())
+        panels = necessary(Panel(tuple(sorted(set(rule.approvers))), rule.quorum) for rule in rules)
         stand_ins = tuple(tool.escalation.to) if tool.escalation else ()
         demand = Demand("strict" if "strict" in levels else "review", panels, stand_ins)
-    reasons = [rule.reason or rule.when for rule in rules.values() if rule.reason or rule.when != "true"]
+    reasons = [rule.reason or rule.when for rule in rules if rule.reason or rule.when != "true"]
     reason = "; ".join(reasons) or f"every call of {name} needs {'confirmation' if 'confirm' in levels else 'approval'}"
-    return Requirement(demand, list(rules), reason, min(_seconds(tool, rule) for rule in rules.values()))
+    return Requirement(demand, list(labels), reason, min(_seconds(tool, rule) for rule in rules))
 
 
 def _seconds(tool: Tool, rule: Rule) -> float:

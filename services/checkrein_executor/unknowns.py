@@ -94,6 +94,8 @@ def hear_late(books: Books, attempted: Attempted) -> None:
     done = outcome.kind == "done"
     disproved = outcome.kind in ("failed", "retry") and tool.settings.effect == "write"
     contradicts = False
+    if entry and not outcome.still_running:
+        books.release(entry)
     if entry and entry.resolved and (done or disproved):
         contradicts = done == (entry.outcome == "not_done")
         if not done:
@@ -117,7 +119,8 @@ def _probe_of(books: Books, call: Call) -> Probe | None:
 
 
 def _settle(books: Books, call: Call, result: str | None, *, by: str) -> None:
-    books.ledger.entries[call.id].resolved = True
+    entry = books.ledger.entries[call.id]
+    entry.resolved, entry.worker = True, call.worker
     books.record("call.resolved", call, outcome="not_done" if result is None else "done", by=by)
     if result is None:
         books.fail(call, _NOT_DONE)

@@ -28,6 +28,7 @@ _HOLDS: dict[Reason | None, Standing] = {
     standing.reason: standing
     for standing in (
         Standing("waiting", "approval", "A call waits for approval."),
+        Standing("waiting", "permit_refused", "A permit had a bad signature. Check CHECKREIN_PERMIT_PUBLIC_KEY."),
         Standing("waiting", "other_run", "Another run is making a call with the same business key."),
         Standing(
             "needs_attention", "unknown_outcome", "A call may have taken effect. Check its target and resolve it."

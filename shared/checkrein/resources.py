@@ -10,6 +10,7 @@ RunStatus = Literal[
 ]
 Reason = Literal[
     "approval",
+    "permit_refused",
     "other_run",
     "cancelling",
     "rolling_back",

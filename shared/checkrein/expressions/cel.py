@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Collection, Iterator, Mapping
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import cel
@@ -69,8 +69,11 @@ class Scope:
 
     def __init__(self, names: Mapping[str, Any]) -> None:
         self._names = names
-        self._context = cel.Context({}, FUNCTIONS)
         self._converted: set[str] = set()
+
+    @cached_property
+    def _context(self) -> cel.Context:
+        return cel.Context({}, FUNCTIONS)
 
     def holds(self, condition: str) -> bool:
         if not isinstance(answer := self._run(condition), bool):
