@@ -43,7 +43,7 @@ In another terminal, publish a return and see the refund that waits:
 Then approve it with the id that is shown, and look at the run and at the shop:
   checkrein approve ID --as maria
   checkrein runs --as ops
-  curl -H "X-Api-Key: $SHOP_KEY" {SHOP_URL}/refunds
+  curl -s -H "X-Api-Key: $SHOP_KEY" {SHOP_URL}/refunds
 
 Ctrl-C stops everything and discards the database."""
 

@@ -6,6 +6,8 @@ from examples.demo.scenes import SCENES
 from examples.demo.stage import staged
 from examples.demo.story import Story
 
+pytestmark = pytest.mark.timeout(1800)  # The first test may have to download the model.
+
 REFUND = SCENES["refund"]
 
 
