@@ -1,6 +1,7 @@
 """Passes requests on to a service in another process, taking its replicas in turn."""
 
 import asyncio
+import time
 from collections import deque
 from collections.abc import Iterable, Mapping
 
@@ -14,7 +15,8 @@ from checkrein.api.routes import read_body
 from checkrein.errors import ConfigError, UnavailableError
 from checkrein.values import parse_leniently
 
-FORWARD_SECONDS = MAX_WAIT_SECONDS + 30
+ANSWER_SECONDS = 10
+SHUN_SECONDS = 30
 HEALTH_SECONDS = 2
 
 _REQUEST_HEADERS = ("authorization", "content-type", "idempotency-key", "traceparent")
@@ -25,6 +27,7 @@ class Upstream:
     def __init__(self, service: str, urls: Iterable[str], client: outbound.Outbound) -> None:
         self._service, self._client = service, client
         self._urls = deque(url.rstrip("/") for url in urls)
+        self._silent_at = dict.fromkeys(self._urls, -float(SHUN_SECONDS))
         if not self._urls or not all(url.startswith(("http://", "https://")) for url in self._urls):
             variable = f"CHECKREIN_{service.upper()}_URL"
             raise ConfigError(
@@ -35,7 +38,8 @@ class Upstream:
         target = b"?".join(filter(None, (request.scope["raw_path"], request.scope["query_string"]))).decode("latin-1")
         headers, body = _only(_REQUEST_HEADERS, request.headers), await read_body(request)
         method = "GET" if request.method == "HEAD" else request.method
-        answer = await self._send(method, target, headers, body or None, FORWARD_SECONDS)
+        seconds = ANSWER_SECONDS + (MAX_WAIT_SECONDS if "wait" in request.query_params else 0)
+        answer = await self._send(method, target, headers, body or None, seconds)
         return Response(answer.body, answer.status, _only(_RESPONSE_HEADERS, answer.headers))
 
     async def require_health(self) -> None:
@@ -51,13 +55,16 @@ class Upstream:
         """Another replica is tried only if the request changes nothing, or provably never reached this one."""
         self._urls.rotate()
         answer, cause = None, None
-        for base in list(self._urls):
+        now = time.monotonic()
+        for base in sorted(self._urls, key=lambda url: now < self._silent_at[url] + SHUN_SECONDS):
             try:
                 answer = await self._client.send(
                     method, URL(base + target, encoded=True), headers, body, seconds=seconds
                 )
             except outbound.NoResponseError as error:
                 answer, cause = None, error
+                if error.timed_out:  # It may be frozen, so for a while it is asked last.
+                    self._silent_at[base] = time.monotonic()
                 if error.sent and method != "GET":
                     break
             else:

@@ -21,7 +21,7 @@ class Planner(Service):
     inbox = (Reported,)
 
     def __init__(self, config: Config, store: Store, outbound: Outbound) -> None:
-        self.topics = {trigger.topic: config.principals[trigger.principal].tenant for trigger in config.triggers}
+        self.topics = {trigger.topic: triggers.tenant_of(config, trigger.topic) for trigger in config.triggers}
         self._config = config
         self._transcripts = Transcripts(store)
         self._model = ModelClient(config, outbound)

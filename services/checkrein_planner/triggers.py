@@ -56,3 +56,9 @@ def _cause(trigger: Trigger, record: Record, event: dict[str, Any]) -> Cause:
     if id in (None, ""):
         raise InvalidInputError(f"`{trigger.id}` is empty, so the event could not be told from others")
     return Cause(f"kafka:{record.topic}", id if isinstance(id, str) else to_json(id))
+
+
+def tenant_of(config: Config, topic: str) -> str:
+    """Who may see a topic's dead letters. Where tenants share it, a broken record cannot be told to be any one's."""
+    tenants = {config.principals[trigger.principal].tenant for trigger in config.triggers if trigger.topic == topic}
+    return tenants.pop() if len(tenants) == 1 else "default"

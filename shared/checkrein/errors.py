@@ -28,9 +28,9 @@ class Refusal(CheckreinError):
 class ToolError(CheckreinError):
     """Raise this from a Python tool to say that it changed nothing. The model reads the message."""
 
-    def __init__(self, message: str, *, code: str = "tool_error") -> None:
+    def __init__(self, message: str, *, code: str | int = "tool_error") -> None:
         super().__init__(message)
-        self.code = code
+        self.code = str(code)
 
 
 def not_found(what: str) -> Refusal:

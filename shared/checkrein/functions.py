@@ -38,6 +38,8 @@ class Signature:
     """A function's parameters, split into the model's arguments and the platform's context."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
+        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+            raise TypeError(f"{function.__name__} yields, so calling it would do nothing. Return a value")
         hints = get_type_hints(function, include_extras=True)
         self._context_names = []
         fields: dict[str, Any] = {}

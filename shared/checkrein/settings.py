@@ -5,7 +5,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from dotenv import load_dotenv
+
+from checkrein.errors import ConfigError
+
 SERVICES = ("planner", "executor", "approval", "audit", "gateway")
+
+
+def load_variables(path: Path) -> None:
+    """Add the variables of a .env file, if there is one, to those that are set already."""
+    try:
+        load_dotenv(path, encoding="utf-8-sig", interpolate=False)
+    except (OSError, ValueError) as error:
+        raise ConfigError(f"{path}: cannot be read ({type(error).__name__}). Save it as plain UTF-8 text.") from None
 
 
 @dataclass(frozen=True)

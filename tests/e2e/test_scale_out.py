@@ -131,7 +131,7 @@ def test_a_write_that_outlasts_two_leases_and_a_rebalance_is_left_alone(api, pla
 
     administer(broker, lambda admin: admin.create_partitions({INBOX: NewPartitions(PARTITIONS + 1)}))
     platform.start("executor", 1)
-    eventually(lambda: shares(broker), lambda found: len(found) == 2 and all(found))
+    eventually(lambda: shares(broker), lambda found: (len(found), sum(found)) == (2, PARTITIONS + 1))
     time.sleep(max(0, two_leases_later - time.monotonic()))
     assert api.read(run)["status"] == "running"
     assert world.actions(order) == ["charge"]

@@ -1,5 +1,6 @@
 """Tools that are HTTP requests. An argument fills one place in the URL and can never reach beyond it."""
 
+import re
 from collections.abc import AsyncIterator
 from typing import Any
 from urllib.parse import quote, unquote, urlencode
@@ -7,7 +8,7 @@ from urllib.parse import quote, unquote, urlencode
 from yarl import URL
 
 from checkrein.config.references import PLACEHOLDER
-from checkrein.config.schema import EffectKind, Http
+from checkrein.config.schema import MIN_TOKEN_CHARACTERS, EffectKind, Http
 from checkrein.errors import InvalidInputError
 from checkrein.outbound import NoResponseError, Outbound, Response
 from checkrein.shell.step import encode
@@ -19,6 +20,8 @@ from checkrein_executor.tools.runtime import TOO_LATE, Clock, Runtime
 MAX_ERROR_CHARACTERS = 2000
 MAX_URL_CHARACTERS = 8000
 
+_CREDENTIAL = re.compile("auth|key|token|secret|password|cookie|signature", re.IGNORECASE)
+
 
 class HttpRuntime(Runtime):
     def __init__(self, http: Http, effect: EffectKind, outbound: Outbound, clock: Clock) -> None:
@@ -28,7 +31,9 @@ class HttpRuntime(Runtime):
         self._in_path = set(PLACEHOLDER.findall(http.url.partition("?")[0]))
         self._fixed_query = set(URL(http.url).query)
         self._headers = {name: value.get_secret_value() for name, value in http.headers.items()}
-        self.target = [self._method, str(URL(http.url).with_user(None))]
+        self.target = [self._method, http.url]
+        credentials = (value for name, value in self._headers.items() if _CREDENTIAL.search(name))
+        self._secrets = [word for value in credentials for word in value.split() if len(word) >= MIN_TOKEN_CHARACTERS]
 
     def check(self, arguments: dict[str, Any]) -> None:
         for name in self._in_path:
@@ -75,6 +80,8 @@ class HttpRuntime(Runtime):
 
     def _outcome(self, response: Response, attempt: Attempt) -> Outcome:
         status, text = response.status, response.text()
+        for secret in self._secrets:  # Some services quote the key that they were sent.
+            text = text.replace(secret, "***")
         if 200 <= status < 300:
             if response.whole:
                 return Outcome("done", to_json(parse_leniently(text) if text else None))

@@ -60,7 +60,7 @@ class PythonRuntime(Runtime):
         try:
             result = await self._call(keywords)
         except ToolError as error:
-            return Outcome("failed", repaired(str(error)), error.code)
+            return Outcome("failed", repaired(str(error)), repaired(error.code)[:64])
         except (Exception, SystemExit):
             log.exception("the tool %s raised an exception in call %s", attempt.tool, attempt.call_id)
             # An exception's text may hold anything, so it stays in the log.
@@ -82,6 +82,8 @@ class PythonRuntime(Runtime):
     def _call_into(self, future: Future[Any], keywords: dict[str, Any]) -> None:
         try:
             future.set_result(self._function(**keywords))
+        except StopIteration as error:  # A future that is given one never finishes.
+            future.set_exception(RuntimeError(repr(error)))
         except BaseException as error:
             future.set_exception(error)
 

@@ -86,12 +86,20 @@ class Document:
             cause = str(error.problem).partition(" with value")[0]
             line = error.problem_mark.line
             raise ConfigError(f"{self.path}:{line + 1}: {cause}. {_remedy(cause, content, line)}.") from None
+        except (ValueError, LookupError) as error:
+            raise ConfigError(
+                f"{self.path}:1: a number or a tagged value is malformed ({type(error).__name__}). Quote it."
+            ) from None
         except YAMLError:
             raise ConfigError(f"{self.path}:1: the file is not plain UTF-8 text. Save it as UTF-8.") from None
 
     def _plain(self, node: Any, place: Place) -> Any:
         if len(self._lines) > MAX_VALUES:
             raise ConfigError(f"{self.path}:1: its aliases expand to over {MAX_VALUES:,} values. Use fewer.")
+        if not isinstance(node, dict | list | int | float | str | None):
+            raise ConfigError(
+                f"{self.path}:{self._lines[place]}: YAML tags are not read. For a variable, write ${{NAME}}."
+            )
         if not isinstance(node, dict | list):
             return next((kind(node) for kind in (bool, int, float, str) if isinstance(node, kind)), node)
         marks = getattr(node, "lc").data or {}  # noqa: B009 - The library's maps and lists have it; mypy's do not.

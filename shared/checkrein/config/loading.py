@@ -9,7 +9,6 @@ from pathlib import Path
 from types import UnionType
 from typing import Any, get_args, get_origin
 
-from dotenv import load_dotenv
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
@@ -18,6 +17,7 @@ from checkrein.config.references import check_references
 from checkrein.config.schema import Config, Section, Tool
 from checkrein.errors import summarize
 from checkrein.functions import Signature
+from checkrein.settings import load_variables
 
 _SECTIONS = {
     "planner": {"principals", "models", "tools", "agents", "triggers"},
@@ -33,7 +33,7 @@ def load_config(path: Path, services: Collection[str] = tuple(_SECTIONS)) -> Con
     A `.env` file beside it supplies variables that are not set, and Python tools are imported from its folder.
     """
     document = Document(path)
-    load_dotenv(path.parent / ".env", encoding="utf-8-sig", interpolate=False)
+    load_variables(path.parent / ".env")
     needed = document.substitute(_needed_by(services, document.data), os.environ)
     document.check()
     try:

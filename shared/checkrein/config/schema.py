@@ -11,7 +11,6 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
-    PositiveInt,
     SecretStr,
     model_validator,
 )
@@ -47,6 +46,8 @@ def _web_address(value: str) -> str:
     url = URL(value)
     if url.scheme not in ("http", "https") or not url.raw_host:
         raise ValueError("this is not a web address. Start it with http:// or https:// and a host")
+    if url.user or url.password:
+        raise ValueError("keep credentials out of the address. Put them in a header, such as Authorization: Basic ...")
     if "{" in url.raw_host:
         raise ValueError("an argument cannot choose the host. Put placeholders in the path or the query")
     return value
@@ -80,10 +81,15 @@ def _webhook_secret(value: SecretStr) -> SecretStr:
 Word = TypeVar("Word")
 AnyCase = Annotated[Word, BeforeValidator(lambda word: word.lower() if isinstance(word, str) else word)]
 Seconds = Annotated[float, BeforeValidator(_seconds), Field(gt=0, le=timedelta(days=3650).total_seconds())]
+Count = Annotated[int, Field(gt=0, le=10**15)]
 Name = Annotated[str, _matching(r"[\w.-]{1,64}", "a name is 1 to 64 letters, digits, dots, dashes or underscores")]
 ToolName = Annotated[str, _matching(r"[A-Za-z0-9_-]{1,64}", "models accept tool names of 1 to 64 of A-Z a-z 0-9 _ -")]
 WebAddress = Annotated[str, AfterValidator(_web_address)]
-HeaderName = Annotated[str, _matching(r"[A-Za-z0-9_-]+", "a header's name is letters, digits and dashes")]
+HeaderName = Annotated[
+    str,
+    _matching(r"[A-Za-z0-9_-]+", "a header's name is letters, digits and dashes"),
+    _matching(r"(?i)(?!idempotency-key$).*", "each call sends a key of its own. Remove this header"),
+]
 HeaderValue = Annotated[SecretStr, AfterValidator(_header_value)]
 AboutEvent = Annotated[str, AfterValidator(lambda source: check_expression(source, {"event"}))]
 AboutCall = Annotated[str, AfterValidator(lambda source: check_expression(source, {"args", "call", "context"}))]
@@ -103,7 +109,7 @@ class Model(Section):
     api_key: HeaderValue = SecretStr("")
     extra_body: dict[str, Any] = {}
     timeout: Seconds = 120
-    attempts: PositiveInt = 5
+    attempts: Count = 5
 
 
 class Principal(Section):
@@ -159,7 +165,7 @@ class Tool(Section):
     python: Annotated[str, _matching(r"[\w.]+:\w+", "write it as package.module:function")] | None = None
     effect: AnyCase[EffectKind] = "write"
     timeout: Seconds = 30
-    attempts: PositiveInt = 5
+    attempts: Count = 5
     approval: AnyCase[Level] | None = None
     approval_timeout: Seconds | None = None
     repeatable: bool = False
@@ -177,9 +183,9 @@ class Tool(Section):
 
 
 class Limits(Section):
-    rounds: PositiveInt = 10
-    calls: PositiveInt = Field(default_factory=lambda earlier: 10 * earlier.get("rounds", 10))
-    tokens: PositiveInt = 200_000
+    rounds: Count = 10
+    calls: Count = Field(default_factory=lambda earlier: 10 * earlier.get("rounds", 10))
+    tokens: Count = 200_000
     time: Seconds = 900
 
 

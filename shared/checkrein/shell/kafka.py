@@ -1,8 +1,7 @@
-"""Kafka. Delivery is at least once in both directions, and an offset is committed only behind the database."""
+"""The connection to Kafka: its topics, a producer, and a consumer for each topic. Delivery is at least once."""
 
 import asyncio
 import logging
-import time
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any, NoReturn
@@ -11,8 +10,6 @@ from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.errors import (
     KafkaError,
-    NoOffsetForPartitionError,
-    OffsetOutOfRangeError,
     TopicAlreadyExistsError,
     for_code,
 )
@@ -21,17 +18,18 @@ from faststream.kafka import KafkaBroker, Topic
 
 from checkrein import messages
 from checkrein.errors import UnavailableError, summarize
-from checkrein.messages import Received, Record, inbox_topic
+from checkrein.messages import inbox_topic
 from checkrein.settings import SERVICES
-from checkrein.shell.loop import MAX_BATCH_MESSAGES, Shell
+from checkrein.shell.loop import Shell
 from checkrein.shell.mail import Subscribed
+from checkrein.shell.pump import UNREADABLE, pump
 from checkrein.shell.state import Letter
 
 PARTITIONS = 6
-OFFSET_COMMIT_SECONDS = 1.0
 RETRY_SECONDS = 1.0
 HEALTH_SECONDS = 2.0
 REQUEST_SECONDS = 10
+METADATA_SECONDS = 5
 
 OWN_TOPICS = {
     *(inbox_topic(service) for service in SERVICES if service != "gateway"),
@@ -50,6 +48,8 @@ class Kafka:
         self._client: dict[str, Any] = {
             "bootstrap_servers": servers.replace(",", " ").split(),
             "request_timeout_ms": REQUEST_SECONDS * 1000,
+            # A partition that has been added is read only once the consumers hear of it.
+            "metadata_max_age_ms": METADATA_SECONDS * 1000,
         }
         # Not an idempotent producer: readers must recognise duplicates anyway, and that kind can fail for good.
         self._broker = KafkaBroker(**self._client, acks="all", client_id="checkrein", logger=None)
@@ -136,11 +136,14 @@ class Kafka:
             session_timeout_ms=6000,
             heartbeat_interval_ms=1000,
         )
+        careful = False
         while True:
             try:
                 await self._await_topic(topic)
                 await subscriber.start()
-                await self._pump(shell, service, subscriber.consumer, starts)
+                await pump(shell, service, subscriber.consumer, starts, careful=careful)
+            except UNREADABLE:
+                careful = True
             except (KafkaError, OSError) as error:
                 log.warning("reading %s failed, and starts again: %s", topic, summarize(error))
             finally:
@@ -156,20 +159,6 @@ class Kafka:
             while topic not in await self._observer.topics():  # noqa: ASYNC110 - Kafka sends no word of a new topic.
                 await asyncio.sleep(RETRY_SECONDS)
 
-    async def _pump(self, shell: Shell, service: str, consumer: AIOKafkaConsumer, starts: dict[int, int]) -> NoReturn:
-        done: dict[TopicPartition, int] = {}
-        commit_at = 0.0
-        try:
-            while True:
-                fetched = await _fetch(consumer, starts)
-                await shell.tell(service, (Received(_plain(each)) for records in fetched.values() for each in records))
-                done |= {partition: records[-1].offset + 1 for partition, records in fetched.items()}
-                if time.monotonic() >= commit_at:
-                    await _commit(consumer, done)
-                    commit_at = time.monotonic() + OFFSET_COMMIT_SECONDS
-        finally:
-            await _commit(consumer, done)
-
     async def _watch_health(self, shell: Shell) -> NoReturn:
         while True:
             try:
@@ -183,26 +172,3 @@ class Kafka:
     def _explain(self, error: Exception) -> str:
         cause = summarize(error)
         return f"the Kafka broker at {self._servers} cannot be used ({cause}). Check that it runs, and CHECKREIN_KAFKA."
-
-
-async def _fetch(consumer: AIOKafkaConsumer, starts: dict[int, int]) -> dict[TopicPartition, list[Any]]:
-    try:
-        return dict(await consumer.getmany(timeout_ms=OFFSET_COMMIT_SECONDS * 1000, max_records=MAX_BATCH_MESSAGES))
-    except NoOffsetForPartitionError as error:
-        consumer.seek(error.args[0], starts.get(error.args[0].partition, 0))
-    except OffsetOutOfRangeError as error:
-        await consumer.seek_to_beginning(*error.args[0])
-    return {}
-
-
-async def _commit(consumer: AIOKafkaConsumer, done: dict[TopicPartition, int]) -> None:
-    """An offset that is not committed only means that its records come again."""
-    ours = {partition: offset for partition, offset in done.items() if partition in consumer.assignment()}
-    done.clear()
-    if ours:
-        with suppress(KafkaError, TimeoutError):
-            await asyncio.wait_for(consumer.commit(ours), OFFSET_COMMIT_SECONDS)
-
-
-def _plain(record: Any) -> Record:
-    return Record(record.topic, record.partition, record.offset, record.timestamp, list(record.headers), record.value)

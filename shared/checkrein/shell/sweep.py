@@ -15,7 +15,7 @@ from checkrein.shell.store import Store
 
 SWEEP_SECONDS = 1.0
 LEASE_SECONDS = 8.0
-MAX_DUE_PER_SWEEP = 500
+MAX_FOUND_PER_SWEEP = 500
 # A burst of deadlines is swept together, not each by itself.
 MIN_GAP_SECONDS = 0.02
 
@@ -69,21 +69,24 @@ class Sweeper:
         elif now < self._leases_unreliable_until:
             alive |= {owner for _, _, owner in owned}
         # A commit that was reported as failed may have succeeded, and left a claim of ours with no task behind it.
-        return [
+        orphans: list[Message] = [
             Orphaned(kind, key[1], owner)
             for kind, key, owner in owned
             if owner not in alive or (owner == me and key not in busy)
         ]
+        if len(orphans) > MAX_FOUND_PER_SWEEP:
+            self.expect(now)
+        return orphans[:MAX_FOUND_PER_SWEEP]
 
     async def _due(self, service: Service) -> list[Message]:
         found: list[Message] = []
         for kind, table in service.tables.of.items():
             if kind.due_at is State.due_at:
                 continue
-            rows = await self._store.due(table, self.next_at, MAX_DUE_PER_SWEEP)
+            rows = await self._store.due(table, self.next_at, MAX_FOUND_PER_SWEEP)
             now = self._process.clock()
             found += [Due(kind, id) for id, due_at in rows if due_at <= now]
             upcoming = [due_at for _, due_at in rows if due_at > now]
-            if upcoming or len(rows) == MAX_DUE_PER_SWEEP:
+            if upcoming or len(rows) == MAX_FOUND_PER_SWEEP:
                 self.expect(min(upcoming, default=now))
         return found
