@@ -1,4 +1,4 @@
-"""How a change to an approval is made known: to the record, the public topic and the executor, all in one step."""
+"""How a change to an approval is made known: to the record, the topic, subscribers and the executor, in one step."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +11,7 @@ from checkrein.messages import APPROVALS_TOPIC, ApprovalSettled, Permit
 from checkrein.permits import PERMIT_SECONDS, sign_permit
 from checkrein.resources import ApprovalStatus
 from checkrein.shell.step import Event, Step
+from checkrein_approval import deliveries
 from checkrein_approval.state import StoredApproval
 
 
@@ -26,7 +27,9 @@ class Desk:
         self.step.record(approval, f"approval.{what}", **about, **details)
         data = {**asdict(approval.public()), "refusal": details} if what == "decision_refused" else approval.public()
         event_id, url = f"{approval.id}.{approval.records}", f"/v1/approvals/{approval.id}"
-        self.step.publish(Event(APPROVALS_TOPIC, f"checkrein.approval.{what}", event_id, url, data, approval.subject))
+        event = Event(APPROVALS_TOPIC, f"checkrein.approval.{what}", event_id, url, data, approval.subject)
+        self.step.publish(event)
+        deliveries.post(self.step, self.config, approval, what, event)
 
     def settle(self, approval: StoredApproval, status: ApprovalStatus, /, **details: Any) -> None:
         approval.status = status

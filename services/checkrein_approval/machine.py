@@ -4,13 +4,13 @@ from checkrein.errors import Refusal
 from checkrein.messages import ApprovalWanted
 from checkrein.permits import call_digest
 from checkrein.resources import Approval, moment
-from checkrein.shell.step import Due
+from checkrein.shell.step import Due, Orphaned
 from checkrein.values import digest
-from checkrein_approval import votes
+from checkrein_approval import deliveries, votes
 from checkrein_approval.desk import Desk
-from checkrein_approval.state import StoredApproval
+from checkrein_approval.state import Delivery, StoredApproval
 
-Incoming = ApprovalWanted | votes.Voted | Due
+Incoming = ApprovalWanted | votes.Voted | deliveries.Attempted | Due | Orphaned
 
 
 def decide(desk: Desk, message: Incoming) -> Approval | Refusal | None:
@@ -19,11 +19,17 @@ def decide(desk: Desk, message: Incoming) -> Approval | Refusal | None:
             approval = desk.step.get(StoredApproval, message.approval_id) or _open(desk, message)
             if message.withdrawn and approval.status == "pending":
                 desk.settle(approval, "withdrawn")
+        case Due(kind) if kind is Delivery:
+            deliveries.attempt(desk.step, message.id)
         case Due():
             if due := desk.step.get(StoredApproval, message.id):
                 desk.keep_time(due)
         case votes.Voted():
             return votes.vote(desk, message)
+        case deliveries.Attempted():
+            deliveries.conclude(desk.step, message)
+        case Orphaned(_, delivery_id, worker):
+            deliveries.conclude(desk.step, deliveries.Attempted(delivery_id, worker, "the attempt was interrupted"))
     return None
 
 

@@ -1,6 +1,6 @@
-"""The approval service's state machine, joined to the topic of decisions."""
+"""The approval service's state machine, joined to the topic of decisions and to those that it notifies."""
 
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
@@ -9,7 +9,7 @@ from checkrein.messages import DECISIONS_TOPIC, ApprovalWanted, Message, Record
 from checkrein.outbound import Outbound
 from checkrein.shell.service import Service
 from checkrein.shell.step import Step
-from checkrein_approval import machine
+from checkrein_approval import courier, deliveries, machine
 from checkrein_approval.desk import Desk
 from checkrein_approval.state import TABLES
 from checkrein_approval.systems import read_decision
@@ -28,3 +28,9 @@ class Approvals(Service):
 
     def read(self, record: Record) -> Iterator[Message]:
         yield read_decision(self._config, record)
+
+    async def perform(self, work: deliveries.Attempt | deliveries.Abandoned) -> AsyncIterator[Message]:
+        if isinstance(work, deliveries.Attempt):
+            yield await courier.deliver(self._config, self._outbound, work)
+        else:
+            courier.log_abandoned(work.delivery)

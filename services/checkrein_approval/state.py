@@ -1,15 +1,15 @@
-"""An approval as it is stored, and its table."""
+"""Approvals and deliveries as they are stored, and their tables."""
 
 from collections.abc import Collection
-from typing import Any
+from typing import Any, Literal
 
-from msgspec import field
+from msgspec import Raw, field
 from sqlalchemy import Column, Index, Text
 
 from checkrein.demands import sits_on
 from checkrein.messages import ApprovalWanted
 from checkrein.resources import Approval, ApprovalStatus, Panel, Vote, moment
-from checkrein.shell.state import RunState
+from checkrein.shell.state import RunState, State
 from checkrein.shell.tables import Tables, fixed_column
 
 
@@ -67,7 +67,7 @@ class StoredApproval(RunState):
             requester=self.subject.requester,
             reason=briefing.reason,
             quorum=max((panel.quorum for panel in request.demand.panels), default=1),
-            votes=self.votes,
+            votes=list(self.votes),
             expires_at=moment(request.expires_at),
             approvers=[] if request.demand.level == "confirm" else list(request.demand.panels),
             escalated_to=list(self.stand_ins()),
@@ -82,11 +82,41 @@ class StoredApproval(RunState):
         )
 
 
+class Delivery(State):
+    """One event on its way to one destination. That is known here by its name alone, since its address is a secret."""
+
+    approval_id: str
+    event: str
+    section: Literal["approval_systems", "notifications"]
+    name: str
+    created_at: float
+    give_up_at: float
+    next_at: float
+    recipient: str | None = None
+    """Each recipient of an email has a delivery of their own, since a server may take one and refuse another."""
+    cloud_event: Raw = Raw(b"null")
+    """What an approval system is sent. A notification is written anew for each attempt."""
+    worker: str | None = None
+    failures: int = 0
+    error: str | None = None
+
+    def owner(self) -> str | None:
+        return self.worker
+
+    def due_at(self) -> float | None:
+        return None if self.worker else self.next_at
+
+    @property
+    def destination(self) -> str:
+        return f"{self.section}.{self.name}"
+
+
 def signal(tenant: str, run_id: str | None) -> str:
     return f"approvals {tenant} {run_id}"
 
 
 TABLES = Tables("approval")
+TABLES.states(Delivery, "deliveries")
 
 APPROVALS = TABLES.states(
     StoredApproval,

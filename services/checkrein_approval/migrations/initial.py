@@ -1,4 +1,4 @@
-"""Requests for approval."""
+"""Requests for approval, and their events on the way out."""
 
 from alembic import op
 from sqlalchemy import Column, Index, Text
@@ -12,6 +12,7 @@ down_revision = None
 def upgrade() -> None:
     op.create_table("approval_leases", *lease_layout())
     op.create_table("approval_outbox", *state_layout("approval_outbox"))
+    op.create_table("approval_deliveries", *state_layout("approval_deliveries"))
     op.create_table(
         "approval_requests",
         *state_layout(

@@ -22,7 +22,7 @@ from checkrein.settings import load_variables
 _SECTIONS = {
     "planner": {"principals", "oidc", "models", "tools", "agents", "triggers"},
     "executor": {"principals", "oidc", "tools", "agents"},
-    "approval": {"principals", "oidc", "approval_systems"},
+    "approval": {"principals", "oidc", "approval_systems", "notifications"},
     "audit": {"principals", "oidc"},
 }
 

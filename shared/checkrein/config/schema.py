@@ -4,7 +4,8 @@ import base64
 import re
 from collections.abc import Collection
 from datetime import timedelta
-from typing import Annotated, Any, Literal, TypeVar
+from ipaddress import ip_address
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -17,6 +18,7 @@ from pydantic import (
 )
 from yarl import URL
 
+from checkrein.config.notices import check_notice_template, map_texts
 from checkrein.expressions.cel import check_expression
 from checkrein.expressions.templates import check_template
 from checkrein.resources import Level
@@ -66,6 +68,21 @@ def _web_address(value: str) -> str:
     return value
 
 
+def _secret_address(value: SecretStr) -> SecretStr:
+    try:
+        _web_address(value.get_secret_value())
+    except ValueError:  # Its text may quote the address.
+        raise ValueError("this is not a web address. Start it with http:// or https:// and a host") from None
+    return value
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
 def _token(value: SecretStr) -> SecretStr:
     if not re.fullmatch(f"[!-~]{{{MIN_TOKEN_CHARACTERS},}}", value.get_secret_value()):
         raise ValueError(
@@ -98,6 +115,9 @@ Count = Annotated[int, Field(gt=0, le=10**15)]
 Name = Annotated[str, _matching(r"[\w.-]{1,64}", "a name is 1 to 64 letters, digits, dots, dashes or underscores")]
 ToolName = Annotated[str, _matching(r"[A-Za-z0-9_-]{1,64}", "models accept tool names of 1 to 64 of A-Z a-z 0-9 _ -")]
 WebAddress = Annotated[str, AfterValidator(_web_address)]
+SecretAddress = Annotated[SecretStr, AfterValidator(_secret_address)]
+Host = Annotated[str, _matching(r"(?a)([\w-]{1,63}(\.|$))+|([\da-f]*:){2,7}[\da-f]+", "give a host's name alone")]
+Mailbox = Annotated[str, _matching(r"(?a)([\w+'-]+\.)*[\w+'-]+@([\w-]+\.)*[\w-]+", "write it as name@example.com")]
 HeaderName = Annotated[
     str,
     _matching(r"[A-Za-z0-9_-]+", "a header's name is letters, digits and dashes"),
@@ -109,7 +129,12 @@ AboutEvent = Annotated[str, _expression("event")]
 AboutRun = Annotated[str, _expression("call", "context", "principal")]
 AboutCall = Annotated[str, _expression("args", "call", "context", "principal")]
 AboutResult = Annotated[str, _expression("args", "call", "context", "principal", "result")]
+AboutResponse = Annotated[str, _expression("response")]
+NoticeTemplate = Annotated[str, AfterValidator(check_notice_template)]
 Condition = Annotated[str, _expression("args", "facts", "calls", "context", "principal", "now")]
+EventName = Literal[
+    "requested", "reminded", "escalated", "voted", "approved", "rejected", "expired", "withdrawn", "superseded"
+]
 EffectKind = Literal["read", "idempotent", "write"]
 
 
@@ -132,10 +157,67 @@ class Principal(Section):
     tenant: Name = "default"
 
 
-class ApprovalSystem(Section):
+class Email(Section):
+    host: Host
+    tls: AnyCase[Literal["starttls", "implicit", "none"]] = "starttls"
+    port: Annotated[int, Field(ge=1, le=65535)] | None = None
+    username: str | None = None
+    password: SecretStr | None = None
+    sender: Mailbox = Field(alias="from")
+    to: Annotated[list[Mailbox], Field(min_length=1, max_length=100)]
+    subject: NoticeTemplate = "{{ title }}"
+    text: NoticeTemplate = "{{ summary }}"
+    cut_at: Annotated[int, Field(ge=200)] = 100_000
+
+    @model_validator(mode="after")
+    def _guard_credentials(self) -> Self:
+        if (self.username is None) != (self.password is None):
+            raise ValueError("username and password go together. Give both or neither")
+        if self.password is not None and self.tls == "none" and not _is_loopback(self.host):
+            raise ValueError("the password would cross the network in the clear. Set tls to starttls or implicit")
+        return self
+
+
+class Webhook(Section):
+    """`delivered_when` is for a service that answers 200 to what it refuses."""
+
+    url: SecretAddress
+    headers: dict[HeaderName, HeaderValue] = {}
+    body: dict[str, Annotated[Any, AfterValidator(lambda value: map_texts(value, check_notice_template))]]
+    delivered_when: AboutResponse | None = None
+    cut_at: Annotated[int, Field(ge=200)] = 2000
+
+    @model_validator(mode="after")
+    def _authorize_once(self) -> Self:
+        if "@" in URL(self.url.get_secret_value()).raw_authority and "authorization" in map(str.lower, self.headers):
+            raise ValueError("there are credentials both in the url and in an Authorization header. Keep one")
+        return self
+
+
+class Destination(Section):
+    """It hears of one tenant's approvals. An event that it has not taken within `retry_for` is given up."""
+
+    tenant: Name = "default"
+    retry_for: Seconds = 86_400
+
+
+class Channel(Destination):
+    email: Email | None = None
+    webhook: Webhook | None = None
+    roles: list[Role] = []
+    events: list[AnyCase[EventName]] = ["requested", "reminded", "escalated"]
+
+    @model_validator(mode="after")
+    def _choose_one(self) -> Self:
+        if (self.email is None) == (self.webhook is None):
+            raise ValueError("a channel must say how it sends. Give it either email or webhook")
+        return self
+
+
+class ApprovalSystem(Destination):
     secret: Annotated[SecretStr, AfterValidator(_webhook_secret)]
     roles: list[Role]
-    tenant: Name = "default"
+    webhook: SecretAddress | None = None
 
 
 class Http(Section):
@@ -273,6 +355,7 @@ class Config(Section):
     principals: dict[Annotated[str, Field(pattern=r"^[^\x00-\x1f]{1,200}$")], Principal] = {}
     oidc: Oidc | None = None
     approval_systems: dict[Name, ApprovalSystem] = {}
+    notifications: dict[Name, Channel] = {}
     tools: dict[ToolName, Tool] = {}
     agents: dict[Name, Agent] = {}
     triggers: list[Trigger] = []
