@@ -69,6 +69,45 @@ tools:
     approval: strict
     <<: *brisk
 
+  # policy.py says the same as these rules, in its own words.
+  pay:
+    http: {method: POST, url: "http://target.invalid/pay"}
+    probe: *probe
+    <<: &ruled
+      <<: *brisk
+      parameters:
+        type: object
+        properties: {item: {type: string}, amount: {type: number}}
+        required: [item, amount]
+      approval: none
+      undo: {tool: void, arguments: *receipt}
+      escalation: {after: 600ms, to: [director]}
+      facts:
+        limit: {tool: limit, arguments: &account {item: args.item, call: call.id}}
+        flagged: {tool: flagged, arguments: *account}
+      rules:
+        - {when: args.amount > facts.limit, then: deny}
+        - {when: args.item == "B", then: confirm}
+        - {when: args.amount > 10, then: review}
+        - {when: args.amount > 100, then: review, approvers: [finance], quorum: 2}
+        - {when: args.amount > 500, then: strict}
+        - {when: facts.flagged, then: review, approvers: [risk]}
+  grant:
+    http: {method: PUT, url: "http://target.invalid/grant"}
+    effect: idempotent
+    once_per: [item]
+    <<: *ruled
+  limit:
+    parameters: &fact {type: object, properties: {item: {type: string}, call: {type: string}}, required: [item, call]}
+    http: {method: GET, url: "http://target.invalid/limit"}
+    effect: read
+    <<: *brisk
+  flagged:
+    parameters: *fact
+    http: {method: GET, url: "http://target.invalid/flagged"}
+    effect: read
+    <<: *brisk
+
   void:
     parameters: &undo {type: object, properties: {receipt: {type: string}}, required: [receipt]}
     http: {method: POST, url: "http://target.invalid/void"}
@@ -90,7 +129,7 @@ tools:
 agents:
   clerk:
     instructions: Do as you are asked.
-    tools: &whitelist [look, email, ping, charge, tag, reserve, refund, publish, wipe]
+    tools: &whitelist [look, email, ping, charge, tag, reserve, refund, publish, wipe, pay, grant]
   hasty:
     instructions: Do as you are asked.
     tools: *whitelist

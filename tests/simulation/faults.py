@@ -32,6 +32,8 @@ CHANCES = {
     "target answers 422": 0.08,
     "target answers 429": 0.05,
     "target never answers": 0.06,
+    "a fact changes": 0.3,
+    "a fact is nonsense": 0.04,
     "model hangs up": 0.1,
     "model answers 503": 0.1,
     "model is slow": 0.15,

@@ -1,6 +1,7 @@
 """Requesters, approvers and operators. They use the real HTTP handlers, try until answered, and tell the truth."""
 
 import asyncio
+from collections import defaultdict
 
 from checkrein.api import endpoints
 from checkrein.api.requests import Ballot, NewRun, Resolution, Resumption, RunWait
@@ -10,10 +11,19 @@ from checkrein_approval.state import StoredApproval
 from checkrein_executor.ledger import Ledger
 from checkrein_planner.state import StoredRun
 from tests.simulation.loop import now
+from tests.simulation.workload import AMOUNTS, RULED
 
-REQUESTER = Caller("shop", "default", frozenset({"requester", "approver"}))
-APPROVER = Caller("approver", "default", frozenset({"approver"}))
-OPERATOR = Caller("operator", "default", frozenset({"operator"}))
+ROLES = {
+    "shop": frozenset({"requester", "approver", "finance", "risk"}),
+    "operator": frozenset({"operator"}),
+    "bystander": frozenset({"requester", "finance", "risk"}),
+    "approver": frozenset({"approver"}),
+    "treasurer": frozenset({"approver", "finance"}),
+    "controller": frozenset({"approver", "finance", "risk"}),
+    "analyst": frozenset({"approver", "risk"}),
+    "director": frozenset({"approver", "director"}),
+}
+REQUESTER, OPERATOR, BYSTANDER, *APPROVERS = (Caller(name, "default", roles) for name, roles in ROLES.items())
 
 PATIENCE_SECONDS = 2
 _HALTS = {"cancel": endpoints.CANCEL_RUN, "rollback": endpoints.ROLL_BACK_RUN}
@@ -28,7 +38,9 @@ class People:
         self.acknowledged = []
         """Each answer to a start, as (plan name, run id)."""
         self.approved = []
-        """What an approver has said yes to, as (call id, tool, arguments)."""
+        """Each yes, entitled or not, as (name, time, call id, tool, arguments)."""
+        self.edits = defaultdict(list)
+        """By call id, the arguments that approvers have asked for where a call could be edited."""
         self.halted = []
         """The runs for which a cancel or a rollback was accepted."""
 
@@ -40,7 +52,7 @@ class People:
         """React to a state that has just been committed."""
         match state:
             case StoredApproval(status="pending"):
-                self._once(state.id, self._vote, state)
+                self._once(state.id, self._canvass, state)
             case Ledger() if (call := state.unknown_call()) and call.hold:
                 self._once((call.id, call.attempt), self._resolve, call)
             case StoredRun() if state.standing.status == "needs_attention":
@@ -64,20 +76,38 @@ class People:
         if await self._call(halt, _HALTS[halt], caller, run_id):
             self.halted.append(run_id)
 
-    async def _vote(self, approval):
-        request = approval.request
+    async def _canvass(self, approval):
+        """Those who come are not picked by whether they are entitled, and some come twice."""
+        dice, request = self._dice, approval.request
         if self._world.broker:
             self._world.broker.forge_permit(approval)
-        await asyncio.sleep(self._dice.uniform(0, self._dice.choice((0.1, 0.1, 0.5, 2.5))))
-        if self._dice.random() < 0.1:
-            voter, digest = self._dice.choice(((REQUESTER, approval.digest), (APPROVER, "stale")))
-            ballot = Ballot(decision="approve", digest=digest)
-            await self._call("approve without the right", endpoints.DECIDE, voter, approval.id, ballot)
-        if decision := self._dice.choices(("approve", "reject", None), (7, 2, 1))[0]:
-            if decision == "approve":
-                self.approved.append((request.call_id, request.tool, request.arguments))
-            ballot = Ballot(decision=decision, digest=approval.digest)
-            await self._call(decision, endpoints.DECIDE, APPROVER, approval.id, ballot)
+        if request.demand.level == "confirm":
+            voters = [REQUESTER]
+        elif request.tool in RULED:
+            voters = dice.sample(APPROVERS, dice.choice((2, 4, 5, 5)))
+        else:
+            voters = [dice.choice(APPROVERS)]
+        voters += dice.choices((REQUESTER, BYSTANDER, *APPROVERS, *voters), k=dice.choice((0, 0, 0, 1, 2)))
+        haste = dice.choice((0.1, 0.1, 0.5, 1.2, 2.5))
+        decisions = ("approve", "reject", None), (10 * len(voters) - 3, 2, 1)
+        for voter in voters:
+            if decision := dice.choices(*decisions)[0]:
+                self._world.spawn(self._vote(approval, voter, decision, dice.uniform(0, haste)))
+
+    async def _vote(self, approval, voter, decision, delay):
+        await asyncio.sleep(delay)
+        request, edit = approval.request, None
+        if self._dice.random() < 0.04:
+            ballot = Ballot(decision="approve", digest="stale")
+            await self._call("approve something else", endpoints.DECIDE, voter, approval.id, ballot)
+        if decision == "approve":
+            if request.tool in RULED and self._dice.random() < 0.3:
+                edit = request.arguments | {"amount": self._dice.choice(AMOUNTS)}
+                if request.demand.level == "review" and voter not in (REQUESTER, BYSTANDER):
+                    self.edits[request.call_id].append(edit)
+            self.approved.append((voter.name, now(), request.call_id, request.tool, edit or request.arguments))
+        ballot = Ballot(decision=decision, digest=approval.digest, arguments=edit)
+        await self._call(f"edit to {edit}" if edit else decision, endpoints.DECIDE, voter, approval.id, ballot)
 
     async def _resolve(self, call):
         if self._dice.random() < 0.1:

@@ -7,16 +7,15 @@ after it was truthfully found not done. No fence reaches that far; the platform 
 import json
 
 from checkrein.messages import call_id
-from checkrein_approval.state import StoredApproval
 from checkrein_executor.ledger import Ledger
 from checkrein_planner.state import StoredRun
+from tests.simulation.policy import check_policy
 from tests.simulation.workload import CONFIG, WHITELIST
 
 CALL_TWICE = "a write arrives once"
 ARGUMENTS_TWICE = "a run makes the same change once"
 KEY_TWICE = "a business key is used once"
 UNCHECKED = "only a proposed, allowed and valid call arrives"
-UNAPPROVED = "a gated call arrives only with its approval"
 AFTER_THE_END = "nothing arrives once its run is reported stopped"
 NO_INTENT = "an intent is committed before its request arrives"
 UNDO_TWICE = "only an effect that stands is undone"
@@ -37,13 +36,16 @@ class Judge:
             if state.standing.status in _STOPPED:
                 self._ever_stopped.add(state.id)
 
+    def proposal(self, id):
+        run_id, turn, index = id.split(".")
+        return self._plans_by_run[run_id].turns[int(turn) - 1][int(index)]
+
     def check_arrival(self, arrival):
         target, tool = self._world.target, CONFIG.tools[arrival.tool]
         earlier = sum(each.call_id == arrival.call_id for each in target.arrivals)
         self._require(not earlier or tool.effect == "idempotent", CALL_TWICE, arrival)
         self._check_intent(arrival, earlier)
-        if tool.level != "none":
-            self._check_approval(arrival)
+        check_policy(self._world, arrival)
         if not arrival.undoes:
             self._check_proposal(arrival)
         if arrival.overdue or arrival.call_id in target.effects:
@@ -77,11 +79,14 @@ class Judge:
             self._require(not told["ok"] or told["result"] == arguments, TRANSCRIPT, evidence)
         elif told["ok"]:
             self._require(id in target.effects and told["result"] == target.result_of(id), TRANSCRIPT, evidence)
+            ran = told["edited"]["arguments"] if "edited" in told else arguments
+            self._require(id not in target.effects or target.effects[id].arguments == ran, TRANSCRIPT, evidence)
         else:
             self._require(id not in target.effects or target.effects[id].overdue, TRANSCRIPT, evidence)
             if told["error"]["code"] == "already_done":
                 first = target.effects.get(told["error"]["result"]["receipt"])
-                self._require(first and (first.tool, first.arguments) == (tool, arguments), TRANSCRIPT, evidence)
+                alike = first and any(each in self._versions(id) for each in self._versions(first.call_id))
+                self._require(alike or (first and _share_a_key(first, tool, arguments)), TRANSCRIPT, evidence)
 
     def _check_intent(self, arrival, earlier):
         ledger = self._world.disk.get(Ledger, arrival.run_id)
@@ -89,23 +94,22 @@ class Judge:
         intended = ledger and arrival.call_id in ledger.entries and (call is None or call.attempt > earlier)
         self._require(intended, NO_INTENT, arrival)
 
-    def _check_approval(self, arrival):
-        shown = arrival.call_id, arrival.tool, arrival.arguments
-        stored = [each.request.call_id for each in self._world.disk.all(StoredApproval) if each.status == "approved"]
-        self._require(shown in self._world.people.approved and arrival.call_id in stored, UNAPPROVED, arrival)
+    def _versions(self, id):
+        """The call as the model proposed it, and as approvers have edited it."""
+        tool, arguments = self.proposal(id)
+        return [(tool, each) for each in (arguments, *self._world.people.edits[id])]
 
     def _check_proposal(self, arrival):
-        plan, (turn, index) = self._plans_by_run[arrival.run_id], map(int, arrival.call_id.split(".")[1:])
-        proposed = (arrival.tool, arrival.arguments) == plan.turns[turn - 1][index]
+        proposed = (arrival.tool, arrival.arguments) in self._versions(arrival.call_id)
         allowed = arrival.tool in WHITELIST and isinstance(arrival.arguments["item"], str)
         self._require(proposed and allowed, UNCHECKED, arrival)
 
     def _check_repeat(self, arrival, tool):
         for effect in self._standing():
+            evidence = f"{arrival}, after {effect}"
+            self._require(not _share_a_key(effect, arrival.tool, arrival.arguments), KEY_TWICE, evidence)
             if (effect.tool, effect.arguments) == (arrival.tool, arrival.arguments):
-                evidence = f"{arrival}, after {effect}"
                 self._require(effect.run_id != arrival.run_id or tool.repeatable, ARGUMENTS_TWICE, evidence)
-                self._require(tool.once_per is None, KEY_TWICE, evidence)
 
     def _check_undo(self, arrival):
         target, run = self._world.target, self._world.disk.get(StoredRun, arrival.run_id)
@@ -123,3 +127,7 @@ class Judge:
     def _standing(self):
         target = self._world.target
         return [each for each in target.effects.values() if not (each.overdue or target.is_undone(each.call_id))]
+
+
+def _share_a_key(effect, tool, arguments):
+    return effect.tool == tool and CONFIG.tools[tool].once_per and effect.arguments["item"] == arguments["item"]

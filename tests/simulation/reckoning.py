@@ -57,6 +57,8 @@ def _check_streams(world, runs):
         records[data.get("call_id", record.subject.run_id), record.type].append(data)
         kind = data.get("code") or data.get("by", "").partition(":")[0] or ("contradicts" * data.get("contradicts", 0))
         world.story.reached[f"record: {record.type} {kind}".rstrip()] += 1
+        if record.type == "fact.failed" and "executor stopped" in data["error"]:
+            world.story.reached["a reader of facts stops"] += 1
     for service, states in (
         ("planner", runs.values()),
         ("executor", world.disk.all(Ledger)),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from checkrein.messages import run_of
 from checkrein.outbound import NoResponseError, Response
+from tests.simulation.facts import FACTS, Facts, Reading
 from tests.simulation.loop import now
 from tests.simulation.workload import CONFIG
 
@@ -32,6 +33,7 @@ class Arrival:
     tool: str
     arguments: dict
     overdue: bool
+    readings: dict
 
     def __str__(self):
         return f"{self.tool} {self.arguments} as {self.call_id}{' (overdue)' if self.overdue else ''}"
@@ -48,6 +50,7 @@ class Arrival:
 class Target:
     def __init__(self, world):
         self._world = world
+        self._facts = Facts(world)
         self.arrivals = []
         self.effects = {}
         """The arrivals that took effect, in order, by call id. That id is also the receipt which an undo quotes."""
@@ -61,18 +64,20 @@ class Target:
     async def serve(self, process, url, headers, body, seconds):
         """A request that has left arrives before its sender's timeout, whatever becomes of the sender."""
         world, tool, checked_at = self._world, url.name, now()
+        request = self._facts.begin(tool, url.query, checked_at) if tool in FACTS else url.query
+        call_id = headers.get("Idempotency-Key", "").strip('"')
+        readings = self._facts.spend(call_id)
         if world.faults.strikes("target refuses the connection", tool):
             raise NoResponseError("cannot connect", sent=False)
         await process.risk_freeze("just before sending")
-        answer, transit, request = world.loop.create_future(), seconds * 0.02, url.query
+        answer, transit = world.loop.create_future(), seconds * 0.02
         if world.faults.strikes("target is slow", tool):
             transit = seconds * world.dice.uniform(0.1, 0.9)
             if world.faults.strikes("a proxy answers 504 while the request is on its way", tool):
                 world.later(0.01, _settle, answer, respond(504, "no"))
         if body:
-            call_id = headers["Idempotency-Key"].strip('"')
             overdue = now() > checked_at and now() + transit >= checked_at + seconds
-            request = Arrival(call_id, tool, json.loads(body), overdue)
+            request = Arrival(call_id, tool, json.loads(body), overdue, readings)
         world.later(transit, self._arrive, tool, request, answer, seconds - transit)
         await process.risk("after sending")
         if isinstance(response := await answer, Exception):
@@ -83,7 +88,10 @@ class Target:
         world = self._world
         fault = next((name for name in _MISBEHAVIOURS if world.faults.strikes(name, tool)), None)
         takes_effect, status = _MISBEHAVIOURS.get(fault, (True, 200))
-        if not isinstance(request, Arrival):
+        if isinstance(request, Reading):
+            content = self._facts.answer(request) if status == 200 else None
+            world.story.tell(f"target reads {tool} of {request.item}: {content}")
+        elif not isinstance(request, Arrival):
             content = self.result_of(request["key"]) if tool == "find" else {"item": request["item"]}
             world.story.tell(f"target reads {tool}: {content}")
         else:

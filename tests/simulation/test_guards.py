@@ -1,4 +1,4 @@
-"""The simulation can fail: take a guard out of the product, and the target sees a write twice."""
+"""The simulation can fail: take a guard out of the product, and the target sees what it should not."""
 
 import asyncio
 import inspect
@@ -9,7 +9,9 @@ import pytest
 from checkrein.shell import store
 from checkrein.shell.loop import Shell
 from checkrein.shell.state import Letter
-from checkrein_executor import approvals, ledger, machine
+from checkrein_approval import state, votes
+from checkrein_executor import approvals, attempts, gate, ledger, machine
+from tests.simulation.policy import FORBIDDEN, UNAPPROVED, UNCONFIRMED, UNREAD
 from tests.simulation.promises import CALL_TWICE
 from tests.simulation.reckoning import FAULTY
 from tests.simulation.world import simulate
@@ -17,13 +19,13 @@ from tests.simulation.world import simulate
 MAX_SEEDS = 1500
 
 
-def rewrite(monkeypatch, module, name, guard, replacement):
+def rewrite(monkeypatch, owner, name, guard, replacement):
     """Swap a function for a copy of itself, in whose source the guard is replaced."""
-    source = textwrap.dedent(inspect.getsource(getattr(module, name)))
+    source = textwrap.dedent(inspect.getsource(getattr(owner, name)))
     assert source.count(guard) == 1, f"{name} no longer holds `{guard}`. Tell this test where the guard is now."
     defined = {}
-    exec(source.replace(guard, replacement), vars(module), defined)
-    monkeypatch.setattr(module, name, defined[name])
+    exec(source.replace(guard, replacement), vars(inspect.getmodule(owner)), defined)
+    monkeypatch.setattr(owner, name, defined[name])
 
 
 def remove_duplicate_check(monkeypatch):
@@ -61,14 +63,51 @@ def remove_single_use_of_permits(monkeypatch):
     monkeypatch.setitem(ledger.MOVES, "settled", {"ready", "settled"})
 
 
+def remove_second_reading_of_facts(monkeypatch):
+    rewrite(monkeypatch, attempts, "try_to_start", 'call.status != "checking"', "False")
+
+
+def remove_denial_after_a_wait(monkeypatch):
+    guard = "    if isinstance(requirements, Denial):"
+    rewrite(monkeypatch, gate.Gate, "_check_policy", guard, f"    if call.permits:\n        return 'go'\n{guard}")
+
+
+def remove_one_vote_for_each_person(monkeypatch):
+    monkeypatch.setattr(votes, "_is_repeat", lambda *arguments: False)
+
+
+def remove_ban_on_own_requests(monkeypatch):
+    rewrite(monkeypatch, votes, "_unentitled", "person(voter.name) == person(requester)", "False")
+
+
+def remove_wait_for_escalation(monkeypatch):
+    rewrite(monkeypatch, state.StoredApproval, "stand_ins", " if self.escalated else ()", "")
+
+
+def remove_confirmation_of_edits(monkeypatch):
+    rewrite(monkeypatch, approvals, "_edit", "dict(arguments), []", "dict(arguments), call.permits")
+
+
 @pytest.mark.parametrize(
-    "remove", [remove_duplicate_check, remove_fence, remove_intent_before_sending, remove_single_use_of_permits]
+    ("remove", "promise"),
+    [
+        (remove_duplicate_check, CALL_TWICE),
+        (remove_fence, CALL_TWICE),
+        (remove_intent_before_sending, CALL_TWICE),
+        (remove_single_use_of_permits, CALL_TWICE),
+        (remove_second_reading_of_facts, UNREAD),
+        (remove_denial_after_a_wait, FORBIDDEN),
+        (remove_one_vote_for_each_person, UNAPPROVED),
+        (remove_ban_on_own_requests, UNAPPROVED),
+        (remove_wait_for_escalation, UNAPPROVED),
+        (remove_confirmation_of_edits, UNCONFIRMED),
+    ],
 )
-def test_a_write_arrives_twice_without_this_guard(remove, monkeypatch):
+def test_a_promise_breaks_without_this_guard(remove, promise, monkeypatch):
     with monkeypatch.context() as patches:
         remove(patches)
         stories = map(simulate, range(MAX_SEEDS))
-        story = next((each for each in stories if CALL_TWICE in each.broken and FAULTY not in each.broken), None)
-    assert story, f"no write arrived twice in {MAX_SEEDS} seeds"
+        story = next((each for each in stories if promise in each.broken and FAULTY not in each.broken), None)
+    assert story, f"the promise held in {MAX_SEEDS} seeds"
     assert f"python -m tests.simulation --seed {story.seed}" in story.verdict()
     assert not simulate(story.seed).broken, "the same seed must pass with the guard in place"

@@ -7,6 +7,8 @@ from checkrein.config.loading import load_config
 
 CONFIG = load_config(Path(__file__).with_name("checkrein.yaml"))
 WHITELIST = CONFIG.agents["clerk"].tools
+RULED = [tool for tool in WHITELIST if CONFIG.tools[tool].rules]
+AMOUNTS = (5, 50, 50.5, 200, 200, 900)
 
 
 @dataclass
@@ -23,7 +25,7 @@ class Plan:
 
 
 def draw_plans(dice):
-    tools = dice.sample(WHITELIST, dice.randint(1, 4))
+    tools = dice.sample(WHITELIST, dice.randint(1, 4)) + dice.sample(RULED, dice.choice((0, 0, 1)))
     return [_draw_plan(dice, f"task{number}", tools) for number in range(dice.choice((1, 2, 3, 3)))]
 
 
@@ -40,4 +42,5 @@ def _draw_plan(dice, name, tools):
 def _draw_call(dice, tools):
     if dice.random() < 0.04:
         return dice.choice((("void", {"receipt": "off the whitelist"}), (tools[0], {"item": 7})))
-    return dice.choice(tools), {"item": dice.choice("AAB")}
+    tool, arguments = dice.choice(tools), {"item": dice.choice("AAB")}
+    return tool, (arguments | {"amount": dice.choice(AMOUNTS)} if tool in RULED else arguments)
