@@ -45,7 +45,9 @@ def read_decision(config: Config, record: Record) -> Voted:
         raise InvalidInputError(f"{'.'.join(map(str, ('data', *mistake['loc'])))}: {mistake['msg']}") from None
     system = config.approval_systems[name]
     voter = Caller(decision.approver, system.tenant, _vouched_roles(config, system, decision.approver))
-    return Voted(decision.approval_id, voter, decision, name, digest(name, record.value)[:24])
+    return Voted(
+        decision.approval_id, voter, decision, name, digest(name, read_headers(record)["webhook-id"], record.value)[:24]
+    )
 
 
 def _vouched_roles(config: Config, system: ApprovalSystem, approver: str) -> frozenset[str]:

@@ -34,6 +34,9 @@ def person(name: str) -> str:
 
 def vote(desk: Desk, voted: Voted) -> Approval | Refusal:
     approval, ballot = desk.step.get(StoredApproval, voted.approval_id), voted.ballot
+    is_seen = approval is not None and voted.voter.sees(approval.subject, "approver")
+    if not (is_seen or voted.system or "approver" in voted.voter.roles):
+        return _no_approver()
     if approval is None or approval.subject.tenant != voted.voter.tenant:
         return _refuse_unseen(desk, voted)
     desk.keep_time(approval)
@@ -42,7 +45,7 @@ def vote(desk: Desk, voted: Voted) -> Approval | Refusal:
         if ballot.arguments is not None and digest(ballot.arguments) != digest(approval.request.arguments)
         else None
     )
-    if _is_repeat(approval, voted, edit):
+    if is_seen and _is_repeat(approval, voted, edit):
         return approval.public()
     if voted.signed_id:
         if voted.signed_id in approval.heard or len(approval.heard) >= MAX_SIGNED_DECISIONS:
@@ -91,7 +94,7 @@ def _unentitled(approval: StoredApproval, voter: Caller) -> Refusal | None:
         is_requester = voter.name == requester and "requester" in voter.roles
         return None if is_requester else Refusal(403, "not_the_requester", "Only the run's requester can confirm this.")
     if "approver" not in voter.roles:
-        return Refusal(403, "forbidden", "Deciding needs a principal with the role approver.")
+        return _no_approver()
     if person(voter.name) == person(requester):
         return Refusal(403, "own_request", "Nobody may decide on their own request. Ask another approver.")
     if not any(approval.counts(voter.roles, panel) for panel in demand.panels):
@@ -135,3 +138,7 @@ def _refuse_unseen(desk: Desk, voted: Voted) -> Refusal:
 
 def _why(voted: Voted, refusal: Refusal) -> dict[str, str]:
     return {"approver": voted.voter.name, "code": refusal.code, "detail": refusal.detail}
+
+
+def _no_approver() -> Refusal:
+    return Refusal(403, "forbidden", "Deciding needs a principal with the role approver.")

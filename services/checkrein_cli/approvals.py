@@ -35,7 +35,7 @@ def decide(options: Namespace) -> None:
     elif decided.status == "superseded":
         say(
             f"Edited to {to_json(arguments)}.",
-            "The rules judge it again, and it runs if they ask for no more than this.",
+            f"The rules judge it again. Any further vote that it needs shows in `checkrein approvals --run {shown.run_id}`.",
         )
     else:
         say(f"{decided.status.capitalize()}: {decided.tool} in run {decided.run_id}.")

@@ -63,7 +63,7 @@ def _add_project(commands: Commands) -> None:
     explain.add_argument("--as", dest="principal", metavar="NAME", help="the requester; default: the first")
     explain.add_argument("--context", metavar="JSON", type=_json_object, default={}, help="the run's context")
     explain.add_argument("--facts", metavar="JSON", type=_json_object, default={}, help="by name; the rest are read")
-    explain.add_argument("--calls", metavar="JSON", type=_json, default=[], help="earlier calls: [{tool, args}]")
+    explain.add_argument("--calls", metavar="JSON", type=_json_list, default=[], help="earlier calls: [{tool, args}]")
     _config_option(explain)
     _json_option(explain)
 
@@ -191,6 +191,12 @@ def _json(text: str) -> object:
         return parse_exact(text)
     except InvalidInputError as error:
         raise ArgumentTypeError(str(error)) from None
+
+
+def _json_list(text: str) -> object:
+    if not isinstance(value := _json(text), list):
+        raise ArgumentTypeError('it must be a list, such as [{"tool": "get_order", "args": {}}]')
+    return value
 
 
 def _json_object(text: str) -> object:

@@ -34,8 +34,9 @@ def hear(books: Books, attempted: Attempted) -> None:
     if call is None or call.status != "checking" or attempt.number != call.readings:
         return
     if outcome.kind != "done":
-        attempts = 1 if outcome.kind == "failed" else books.gate.tools[attempt.tool].settings.attempts
-        fall_short(books, call, _unavailable(attempt.fact, outcome.code, outcome.text), attempts)
+        is_refused = outcome.kind == "failed"
+        denial = _unavailable(attempt.fact, outcome.code, outcome.text, " Check the arguments." if is_refused else "")
+        fall_short(books, call, denial, 1 if is_refused else books.gate.tools[attempt.tool].settings.attempts)
     elif len(outcome.text) > MAX_FACT_CHARACTERS:
         fall_short(books, call, _unavailable(attempt.fact, "too_large", "It is over 1,000,000 characters."), 1)
     else:
@@ -56,5 +57,7 @@ def fall_short(books: Books, call: Call, denial: Denial, attempts: int) -> None:
         books.refuse(call, denial)
 
 
-def _unavailable(name: str, code: str, cause: str) -> Denial:
-    return Denial("denied", f"This call could not be checked, because reading {name} failed ({code}).", cause=cause)
+def _unavailable(name: str, code: str, cause: str, advice: str = "") -> Denial:
+    return Denial(
+        "denied", f"This call could not be checked, because reading {name} failed ({code}).{advice}", cause=cause
+    )

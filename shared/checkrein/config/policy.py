@@ -24,7 +24,11 @@ def check_policy(document: Document, config: Config, name: str, tool: Tool) -> N
             for chain in fields(source, variable):
                 _check_chain(document, (*place, *key), variable, chain, shape)
     for bound in tool.bind:
-        _check_chain(document, (*place, "bind", bound), "args", [bound], tool.parameters)
+        if (listed := listed_fields(tool.parameters)) is not None and bound not in listed:
+            remedy = f"Add it there; the model will not see it. {suggest(bound, listed) if listed else ''}"
+            document.complain(
+                (*place, "bind", bound), f'"{name}" binds "{bound}", which is no parameter. {remedy}'.strip()
+            )
     _check_approvers(document, place, tool, tool.level)
     for index, rule in enumerate(tool.rules):
         _check_approvers(document, (*place, "rules", index), rule, rule.then)
