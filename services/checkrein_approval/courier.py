@@ -16,8 +16,9 @@ from pydantic import SecretStr
 from yarl import URL
 
 from checkrein import cloudevents
+from checkrein.config.destinations import Email, Webhook
 from checkrein.config.notices import Notice, map_texts
-from checkrein.config.schema import Config, Email, Webhook
+from checkrein.config.schema import Config
 from checkrein.errors import CheckreinError, InvalidInputError
 from checkrein.expressions.cel import Scope
 from checkrein.expressions.templates import render

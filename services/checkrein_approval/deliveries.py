@@ -9,7 +9,8 @@ from typing import Any
 from msgspec import Raw
 
 from checkrein.cloudevents import write_event
-from checkrein.config.schema import Channel, Config, Destination
+from checkrein.config.destinations import Channel, Destination
+from checkrein.config.schema import Config
 from checkrein.messages import Message
 from checkrein.resources import Approval
 from checkrein.shell.step import Due, Event, Step

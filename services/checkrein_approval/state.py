@@ -76,6 +76,7 @@ class StoredApproval(RunState):
             task=briefing.task,
             context=briefing.context,
             model_says=briefing.model_says,
+            untrusted=briefing.untrusted,
             parameters=request.editable.parameters if request.editable else None,
             revision=self.revision,
             replaces=request.replaces,

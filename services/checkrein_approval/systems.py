@@ -13,7 +13,8 @@ from standardwebhooks import Webhook
 from checkrein.api.requests import Ballot, Id
 from checkrein.api.routes import Caller
 from checkrein.cloudevents import read_event, read_headers
-from checkrein.config.schema import ApprovalSystem, Config
+from checkrein.config.destinations import ApprovalSystem
+from checkrein.config.schema import Config
 from checkrein.errors import InvalidInputError
 from checkrein.messages import Record
 from checkrein.resources import moment

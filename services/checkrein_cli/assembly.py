@@ -87,7 +87,7 @@ async def assemble(names: Collection[str], config_path: Path, settings: Settings
         await assembly.kafka.connect()
 
     shell = assembly.shell = Shell(services, store, assembly.kafka.publish if assembly.kafka else None)
-    handlers = planner_routes.handlers(shell, config) | executor_routes.handlers(shell)
+    handlers = planner_routes.handlers(shell, config) | executor_routes.handlers(shell, config)
     handlers |= approval_routes.handlers(shell, config) | audit_routes.handlers(shell)
     tokens = Tokens(config.principals)
     assembly.views |= {each: view(each, handlers[each], tokens) for each in ENDPOINTS if each.service in local}

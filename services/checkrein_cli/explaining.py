@@ -22,7 +22,7 @@ def explain_call(options: Namespace) -> None:
     requester = _chosen("--as", options.principal, config.principals, requesters)
     for name in options.facts:
         _chosen("fact", name, config.tools[tool].facts, ())
-    given = {"context": options.context, "facts": options.facts, "calls": options.calls}
+    given = {"context": options.context, "facts": options.facts, "calls": options.calls, "untrusted": options.untrusted}
     explanation = asyncio.run(explain(config, agent, requester, Proposal(tool, options.arguments), **given))
     if options.json:
         say_json(explanation)

@@ -44,6 +44,7 @@ def build_parser() -> ArgumentParser:
     _add_runs(commands)
     _add_approvals(commands)
     _add_recovery(commands)
+    _add_brakes(commands)
     return parser
 
 
@@ -64,6 +65,7 @@ def _add_project(commands: Commands) -> None:
     explain.add_argument("--context", metavar="JSON", type=_json_object, default={}, help="the run's context")
     explain.add_argument("--facts", metavar="JSON", type=_json_object, default={}, help="by name; the rest are read")
     explain.add_argument("--calls", metavar="JSON", type=_json_list, default=[], help="earlier calls: [{tool, args}]")
+    explain.add_argument("--untrusted", action="store_true", help="as if the run had read untrusted content")
     _config_option(explain)
     _json_option(explain)
 
@@ -100,9 +102,7 @@ def _add_runs(commands: Commands) -> None:
     resume = _client_command(commands, "resume", "runs:resume", "let a run that needs attention go on")
     for command in (show, cancel, rollback, resume):
         command.add_argument("run", metavar="RUN")
-    for limit in ("rounds", "tokens", "calls"):
-        resume.add_argument(f"--{limit}", metavar="N", type=_count, help=f"a new limit on the run's {limit}")
-    resume.add_argument("--time", metavar="DURATION", help="a new limit on its working time, such as 30m")
+    _limit_options(resume)
 
 
 def _add_approvals(commands: Commands) -> None:
@@ -134,6 +134,34 @@ def _add_recovery(commands: Commands) -> None:
     letters.add_argument("letter", metavar="ID", nargs="?", help="the one to show or redrive")
     letters.add_argument("--status", default="dead", help="which to list: dead, redriven or all")
     _paging_options(letters)
+
+
+def _add_brakes(commands: Commands) -> None:
+    stop = _client_command(commands, "stop", "brakes:stop", "hold calls until the stop is lifted")
+    lift = _client_command(commands, "lift", "brakes:lift", "let the calls that a stop holds go on")
+    for command in (stop, lift):
+        command.add_argument("target", metavar="TARGET", help="all, tool:NAME or agent:NAME")
+    stop.add_argument("--comment", help="why")
+    _client_command(commands, "stops", "brakes:list_stops", "list the stops that are on")
+
+    bulk = _client_command(commands, "bulk", "brakes:bulk", "cancel or resume the runs that match, after a preview")
+    bulk.add_argument("action", choices=["cancel", "resume"])
+    for name in ("status", "reason", "agent", "requester"):
+        bulk.add_argument(f"--{name}")
+    bulk.add_argument("--yes", action="store_true", help="do it; without this, only show what matches")
+    bulk.add_argument("--through", metavar="RUN", help="leave out runs that are newer than this one")
+    _limit_options(bulk)
+
+    usage = _client_command(commands, "usage", "brakes:usage", "add up what runs have spent")
+    usage.add_argument("--by", choices=["agent", "principal", "tenant"], default="agent")
+    usage.add_argument("--since", metavar="DURATION", default="24h", help="default: %(default)s")
+
+
+def _limit_options(command: ArgumentParser) -> None:
+    for limit in ("rounds", "tokens", "calls"):
+        command.add_argument(f"--{limit}", metavar="N", type=_count, help=f"a new limit on a run's {limit}")
+    command.add_argument("--time", metavar="DURATION", help="a new limit on its working time, such as 30m")
+    command.add_argument("--cost", metavar="AMOUNT", type=_json, help="a new limit on its cost")
 
 
 def _command(commands: Commands, name: str, handler: str, summary: str) -> ArgumentParser:

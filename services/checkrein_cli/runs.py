@@ -19,6 +19,7 @@ _LIMIT_OPTIONS = {
     "round_limit": ("--rounds", "N"),
     "token_limit": ("--tokens", "N"),
     "call_limit": ("--calls", "N"),
+    "cost_limit": ("--cost", "AMOUNT"),
     "time_limit": ("--time", "DURATION"),
 }
 _SETTLED = ("approval.approved", "approval.rejected", "approval.expired", "approval.withdrawn")
@@ -75,7 +76,12 @@ def rollback(options: Namespace) -> None:
 def resume(options: Namespace) -> None:
     with connect(options) as client:
         run = client.resume(
-            options.run, rounds=options.rounds, tokens=options.tokens, calls=options.calls, time=options.time
+            options.run,
+            rounds=options.rounds,
+            tokens=options.tokens,
+            calls=options.calls,
+            time=options.time,
+            cost=options.cost,
         )
     _report_steered(options, run)
 
@@ -126,7 +132,8 @@ def _origin(run: Run) -> dict[str, str | None]:
         "event": f"{run.cause.id} from {run.cause.source}" if run.cause else None,
         "context": to_json(run.context) if run.context else None,
         "trace": run.trace_id,
-        "usage": f"rounds {usage.rounds}, calls {usage.calls}, tokens {usage.tokens:,}, seconds {usage.seconds:.1f}",
+        "usage": f"rounds {usage.rounds}, calls {usage.calls}, tokens {usage.tokens:,}, seconds {usage.seconds:.1f}"
+        + (f", cost {usage.cost:.4f}" if usage.cost else ""),
     }
 
 
@@ -154,7 +161,9 @@ def _next_command(options: Namespace, run: Run) -> str | None:
             return command_line(options, "approvals", "--run", run.id, "--as", "APPROVER")
         case "unknown_outcome":
             return command_line(options, "calls", "--as", "OPERATOR")
-        case "model_unavailable":
+        case "stopped":
+            return command_line(options, "stops", "--as", "OPERATOR")
+        case "model_unavailable" | "budget" | "repeating" | "tool_failing":
             return command_line(options, "resume", run.id, "--as", "OPERATOR")
         case str(reason) if reason in _LIMIT_OPTIONS:
             return command_line(options, "resume", run.id, "--as", "OPERATOR", *_LIMIT_OPTIONS[reason])

@@ -34,6 +34,7 @@ _PHRASES = {
     "call.unknown": ("{tool}", "may have taken effect:", "{error}"),
     "call.resolved": ("{tool}", "is {outcome}", "according to {by}", "-> {result}"),
     "call.late_outcome": ("{tool}", "was {outcome}", "-> {result}", "(contradicts the resolution: {contradicts})"),
+    "call.stopped": ("{tool}", "is held by the stop on {target},", "set by {by}"),
     "call.edited": ("{tool}", "{arguments}"),
     "fact.read": ("{name}", "-> {result}"),
     "fact.failed": ("for {tool}:", "{error}"),

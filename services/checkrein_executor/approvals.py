@@ -30,6 +30,7 @@ def ask(books: Books, call: Call, requirement: Requirement) -> None:
         task=ledger.mandate.task,
         context=ledger.mandate.context,
         model_says="" if call.undoes else ledger.says,
+        untrusted=ledger.untrusted,
     )
     request.editable = Editable(tool.parameters or {}, list(tool.bind)) if _is_editable(call) else None
     request.replaces, request.remind_seconds = call.replaces, tool.remind_every

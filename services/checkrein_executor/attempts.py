@@ -1,6 +1,7 @@
 """From the gate to an outcome. A write is tried again only if it provably never arrived."""
 
-from checkrein_executor import approvals, facts, unknowns
+from checkrein.shell.brakes import Hold, Ticket
+from checkrein_executor import approvals, facts, stops, unknowns
 from checkrein_executor.books import Books
 from checkrein_executor.ledger import Call, Denial
 from checkrein_executor.messages import Attempted, Outcome
@@ -25,6 +26,9 @@ def try_to_start(books: Books, call: Call) -> None:
         call.move("ready", hold="other_run", wake_at=step.now + RECHECK_SECONDS)
     elif not step.has_room:
         call.move("ready", wake_at=step.now + RECHECK_SECONDS)
+    elif hold := _hold(books, call):
+        call.move("ready", hold=hold.reason)
+        call.ticket = hold.ticket
     elif verdict == "needs_facts":
         facts.fetch(books, call)
     else:
@@ -38,8 +42,30 @@ def try_to_start(books: Books, call: Call) -> None:
         call.facts = {}
 
 
+def wake(books: Books, ticket: Ticket) -> None:
+    """A brake lets a call try again. If its permit ran out meanwhile, that was not the approvers' doing: ask anew."""
+    if (call := books.ledger.call(ticket.waiter)) and call.ticket == ticket.id:
+        call.move("ready", wake_at=books.step.now)
+        if call.permits and call.permits[-1].expires_at <= books.step.now:
+            call.permits = []
+
+
+def _hold(books: Books, call: Call) -> Hold | None:
+    """The slot is taken before facts are read, so that a call which has had its turn does not lose it over them."""
+    subject, wanted = books.ledger.subject, books.gate.tools[call.tool].settings.facts
+    if stop := stops.stop_on(books.step, subject, (call.tool, *(fact.tool for fact in wanted.values()))):
+        books.record("call.stopped", call, target=stop.target, by=stop.by)
+        return books.brakes.join(stops.brake_id(subject.tenant, stop.target), call.id, subject.tenant, "stopped")
+    entered = call.slot or books.brakes.enter(f"tool:{call.tool}", call.id, subject.tenant)
+    if isinstance(entered, Hold):
+        return entered
+    call.slot = entered
+    return None
+
+
 def conclude(books: Books, attempted: Attempted) -> None:
     attempt, outcome = attempted.attempt, attempted.outcome
+    books.brakes.note(f"tool:{attempt.tool}", answered=outcome.kind in ("done", "failed"))
     call = books.ledger.call(attempt.call_id)
     if call is None or call.status == "settled":
         unknowns.hear_late(books, attempted)

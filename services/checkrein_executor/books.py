@@ -5,19 +5,29 @@ from typing import Any
 
 from checkrein.messages import Reported
 from checkrein.resources import Effect, Outcome, Reason
+from checkrein.shell.brakes import Brakes
 from checkrein.shell.step import Step, encode
-from checkrein_executor import history, results
+from checkrein_executor import caps, history, results
 from checkrein_executor.gate import Gate, business_key
 from checkrein_executor.ledger import Call, Claim, Denial, Entry, Ledger
 from checkrein_executor.messages import Attempt, Purpose
 
-_HOLDS_BY_URGENCY: tuple[Reason, ...] = ("unknown_outcome", "permit_refused", "approval", "other_run")
+_HOLDS_BY_URGENCY: tuple[Reason, ...] = (
+    "unknown_outcome",
+    "permit_refused",
+    "approval",
+    "stopped",
+    "breaker",
+    "other_run",
+    "rate_limit",
+)
 
 
 @dataclass(slots=True)
 class Books:
     step: Step
     gate: Gate
+    brakes: Brakes
     ledger: Ledger
     effects: dict[str, Effect] = field(default_factory=dict)
     turn_results: list[str] | None = None
@@ -40,14 +50,15 @@ class Books:
         return attempt
 
     def intend(self, call: Call) -> None:
-        """Enter a call that is about to change something, and take its business key."""
-        tool = self.gate.tools[call.tool]
-        fingerprints = [
-            tool.fingerprint(arguments) for arguments in (call.arguments, call.proposed) if arguments is not None
-        ]
-        entry = Entry(call.id, call.tool, fingerprints, business_key(self.ledger, tool, call), call.undoes)
-        self.ledger.entries[call.id] = entry
-        self.enter(entry, "pending")
+        """Enter a call that is about to change something, with its business key and its share of any cap."""
+        ledger, tool = self.ledger, self.gate.tools[call.tool]
+        if call.id not in ledger.entries:
+            fingerprints = [tool.fingerprint(each) for each in (call.arguments, call.proposed) if each is not None]
+            entry = Entry(call.id, call.tool, fingerprints, business_key(ledger, tool, call), call.undoes)
+            if tool.settings.caps:
+                entry.charges = caps.charges(self.step, tool, self.gate.names(ledger, call.id, call.arguments))
+            ledger.entries[call.id] = entry
+            self.enter(entry, "pending")
 
     def release(self, entry: Entry) -> None:
         """A resolved call's function has ended at last, so "not done" no longer has to keep its repeats away."""
@@ -136,19 +147,28 @@ class Books:
         self.step.send("planner", report)
 
     def _settle(self, call: Call, told: dict[str, Any], *, fulfilled: bool) -> None:
+        tool = self.gate.tools.get(call.tool)
         if call.proposed is not None:
-            bound = tool.settings.bind if (tool := self.gate.tools.get(call.tool)) else {}
+            bound = tool.settings.bind if tool else {}
             edit = encode({name: value for name, value in call.arguments.items() if name not in bound})
             told["edited"] = {
                 "note": "An approver replaced your arguments with these.",
                 "arguments": results.bounded(edit),
             }
+        if (
+            (call.attempt or "result" in told.get("error", ()))
+            and call.tool not in self.ledger.untrusted
+            and tool
+            and tool.settings.untrusted
+        ):
+            self.ledger.untrusted.append(call.tool)  # Even an error's text is the tool's to choose.
         call.move("settled")
         call.message, call.fulfilled = encode(told).decode(), fulfilled
         call.worker, call.reader, call.facts = None, None, {}
 
     def _mirror(self, entry: Entry) -> None:
-        """Keep a business key in step with its call. A key that another call has taken since is left to that one."""
+        """Keep caps and business key in step with a call. A key that another call has taken since is left to it."""
+        caps.settle(self.step, entry)
         if entry.claim is None:
             return
         claim = self.step.get(Claim, entry.claim) or self.step.add(Claim(entry.claim, entry.call_id, entry.outcome))

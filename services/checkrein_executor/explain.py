@@ -40,6 +40,7 @@ async def explain(
     context: dict[str, Any],
     facts: Mapping[str, Any],
     calls: list[dict[str, Any]],
+    untrusted: bool,
 ) -> Explanation:
     """Facts that are not given are read from their tools. Raises InvalidInputError if one cannot be."""
     outbound, principal = Outbound(), config.principals[requester]
@@ -47,6 +48,7 @@ async def explain(
     step = Step(TABLES, lambda _: None, random.Random(), now=time.time(), worker="explain", has_room=True)
     subject = Subject(step.new_id("run"), principal.tenant, requester, agent, step.new_trace_id())
     ledger = Ledger(subject.run_id, subject, 0, Mandate(tuple(principal.roles), context), latest_calls=calls)
+    ledger.untrusted = ["--untrusted"] if untrusted else []
     call, needs = gate.admit(ledger, f"{ledger.id}.1.0", proposal), []
     try:
         while (verdict := gate.judge(step, ledger, call)) != "go" and not isinstance(verdict, Denial):

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from msgspec import json
 
+from checkrein.config.brakes import Throttled
 from checkrein.config.schema import Config
 from checkrein.errors import InvalidInputError
 from checkrein.expressions.cel import Scope
@@ -15,6 +16,7 @@ from checkrein.permits import call_digest, is_genuine
 from checkrein.resources import moment
 from checkrein.shell.step import Step
 from checkrein.values import digest, parse_arguments
+from checkrein_executor import caps
 from checkrein_executor.history import earlier_calls
 from checkrein_executor.ledger import Call, Claim, Denial, Ledger
 from checkrein_executor.policy import Requirement, apply_policy
@@ -73,8 +75,13 @@ class Gate:
             or _check_arguments(tool, call)
             or _check_repeat(ledger, tool, call)
             or _check_business_key(step, ledger, tool, call)
+            or self._check_caps(step, ledger, tool, call)
             or self._check_policy(step, ledger, tool, call)
         )
+
+    def throttle(self, brake_id: str) -> Throttled | None:
+        kind, _, name = brake_id.partition(":")
+        return self.config.tools.get(name) if kind == "tool" else None
 
     def fault_of(self, permit: Permit, ledger: Ledger, call: Call) -> str | None:
         """Why this is no permit for this call, if it is not."""
@@ -109,6 +116,11 @@ class Gate:
             agent is not None and tool in agent.tools and (not settings.roles or settings.is_for(self._roles(ledger)))
         )
 
+    def _check_caps(self, step: Step, ledger: Ledger, tool: Registered, call: Call) -> Denial | None:
+        if not tool.settings.caps or call.id in ledger.entries:  # A retry has been counted already.
+            return None
+        return caps.check(step, tool, self.names(ledger, call.id, call.arguments))
+
     def _check_policy(self, step: Step, ledger: Ledger, tool: Registered, call: Call) -> Verdict:
         if tool.settings.facts.keys() != call.facts.keys():
             return "needs_facts"
@@ -119,8 +131,9 @@ class Gate:
                 "facts": {name: json.decode(text or "") for name, text in call.facts.items()},
                 "now": moment(step.now),
             }
+            names["untrusted"] = bool(ledger.untrusted)
             names["calls"] = earlier_calls(step, ledger) if tool.reads_history else []
-        requirements = apply_policy(call.tool, tool.settings, names, edited=call.proposed is not None)
+        requirements = apply_policy(call.tool, tool.settings, names, _grounds_for_review(ledger, call))
         if isinstance(requirements, Denial):
             return requirements
         for requirement in requirements:
@@ -128,6 +141,15 @@ class Gate:
                 return requirement
         # An earlier permit, such as a confirmation, had to last only until the next was given.
         return EXPIRED if call.permits and call.permits[-1].expires_at <= step.now else "go"
+
+
+def _grounds_for_review(ledger: Ledger, call: Call) -> dict[str, str]:
+    grounds = {}
+    if call.proposed is not None:  # Whatever the rules make of new arguments, they run only on a permit for them.
+        grounds["edit"] = "an approver has edited the call"
+    if ledger.untrusted and call.effect != "read" and not call.undoes:
+        grounds["untrusted"] = f"the model has read untrusted content from {', '.join(ledger.untrusted)}"
+    return grounds
 
 
 def invalid_arguments(cause: str) -> Denial:

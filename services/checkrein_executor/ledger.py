@@ -1,18 +1,20 @@
 """What the executor remembers of a run. An attempt is written here before it is made."""
 
+from decimal import Decimal
 from typing import Any, Literal
 
 from msgspec import Struct, field
 
-from checkrein.config.schema import EffectKind
+from checkrein.config.fields import EffectKind
 from checkrein.demands import Demand
 from checkrein.messages import HaltRequested, Mandate, Permit
 from checkrein.resources import Effect, Outcome, Reason
+from checkrein.shell.brakes import Slot
 from checkrein.shell.state import RunState, State
 
 CallStatus = Literal["proposed", "ready", "checking", "awaiting", "running", "unknown", "settled"]
 
-# A call is `ready` when it waits only for time to pass, `checking` for its facts, and `awaiting` for a person.
+# A call is `ready` when it waits only for time or a brake, `checking` for its facts, and `awaiting` for a person.
 MOVES: dict[CallStatus, set[CallStatus]] = {
     "proposed": {"ready", "checking", "awaiting", "running", "settled"},
     "ready": {"ready", "checking", "awaiting", "running", "unknown", "settled"},
@@ -52,6 +54,8 @@ class Call(Struct, omit_defaults=True):
     status: CallStatus = "proposed"
     hold: Reason | None = None
     wake_at: float | None = None
+    ticket: str | None = None
+    slot: Slot | None = None
 
     approval_id: str | None = None
     demand: Demand | None = None
@@ -85,7 +89,16 @@ class Call(Struct, omit_defaults=True):
     def move(self, status: CallStatus, *, hold: Reason | None = None, wake_at: float | None = None) -> None:
         if status not in MOVES[self.status]:
             raise AssertionError(f"a call cannot go from {self.status} to {status}")
-        self.status, self.hold, self.wake_at = status, hold, wake_at
+        self.status, self.hold, self.wake_at, self.ticket = status, hold, wake_at, None
+
+
+class Charge(Struct, frozen=True):
+    """What a call adds to one cap."""
+
+    meter: str
+    amount: Decimal
+    at: float
+    window: float
 
 
 class Entry(Struct, omit_defaults=True):
@@ -99,6 +112,8 @@ class Entry(Struct, omit_defaults=True):
     outcome: Outcome = "pending"
     code: str | None = None
     receipt: str | None = None
+    charges: list[Charge] = field(default_factory=list)
+    charged: bool = False
     resolved: bool = False
     """Its outcome is the word of an operator or a probe, not of the target's own answer."""
     worker: str | None = None
@@ -119,6 +134,7 @@ class Ledger(RunState, omit_defaults=True):
     entries: dict[str, Entry] = field(default_factory=dict)
     latest_calls: list[dict[str, Any]] = field(default_factory=list)
     archived_calls: list[str] = field(default_factory=list)
+    untrusted: list[str] = field(default_factory=list)
     closed_tools: list[str] = field(default_factory=list)
     halt: HaltRequested | None = None
     halted: int = 0

@@ -9,27 +9,38 @@ from itertools import groupby
 
 from checkrein.errors import not_found
 from checkrein.messages import ApprovalSettled, HaltRequested, TurnProposed, call_id, run_of
+from checkrein.shell.brakes import Brakes, Nudged, Ticket
 from checkrein.shell.step import Due, Orphaned, Step
 from checkrein_executor import approvals, attempts, facts, rollback, unknowns
 from checkrein_executor.books import Books
 from checkrein_executor.gate import CANCELLED, EXPIRED, Gate
 from checkrein_executor.ledger import Call, Denial, Ledger
 from checkrein_executor.messages import Attempted, Resolve
+from checkrein_executor.stops import Switched, switch
 
 _SKIPPED = Denial("skipped", "An earlier call of this turn did not work, so this one did not run.")
 _LISTENERS = {"probe": unknowns.hear_probe, "fact": facts.hear}
 
-Incoming = TurnProposed | HaltRequested | ApprovalSettled | Attempted | Resolve | Due | Orphaned
+Incoming = TurnProposed | HaltRequested | ApprovalSettled | Attempted | Resolve | Switched | Nudged | Due | Orphaned
 
 
 def decide(gate: Gate, step: Step, message: Incoming) -> object:
-    ledger = _ledger_for(step, message)
+    brakes = Brakes(step, gate.throttle)
+    if isinstance(message, Switched):
+        return switch(brakes, message)
+    return _decide_for_run(gate, brakes, cause) if (cause := brakes.resolve(message)) else None
+
+
+def _decide_for_run(gate: Gate, brakes: Brakes, message: object) -> object:
+    ledger = _ledger_for(brakes.step, message)
     if ledger is None:
         return not_found("call")
-    books, answer = Books(step, gate, ledger), None
+    books, answer = Books(brakes.step, gate, brakes, ledger), None
     match message:
         case TurnProposed(turn=turn) if turn == ledger.turn + 1 and not ledger.calls:
             ledger.turn, ledger.says, ledger.mandate = turn, message.says, message.mandate or ledger.mandate
+            if message.mandate and message.mandate.untrusted:
+                ledger.untrusted.append(message.mandate.untrusted)
             ledger.calls = [
                 gate.admit(ledger, call_id(ledger.id, turn, index), each) for index, each in enumerate(message.calls)
             ]
@@ -42,6 +53,8 @@ def decide(gate: Gate, step: Step, message: Incoming) -> object:
             _LISTENERS.get(attempt.purpose, attempts.conclude)(books, message)
         case Resolve():
             answer = unknowns.resolve(books, message)
+        case Ticket():
+            attempts.wake(books, message)
         case Orphaned(worker=worker):
             attempts.abandon(books, worker)
     _proceed(books)
@@ -49,7 +62,7 @@ def decide(gate: Gate, step: Step, message: Incoming) -> object:
     return answer
 
 
-def _ledger_for(step: Step, message: Incoming) -> Ledger | None:
+def _ledger_for(step: Step, message: object) -> Ledger | None:
     match message:
         case TurnProposed(subject=subject) | HaltRequested(subject=subject):
             return step.get(Ledger, subject.run_id) or step.add(Ledger(subject.run_id, subject, records=0))
@@ -60,7 +73,11 @@ def _ledger_for(step: Step, message: Incoming) -> Ledger | None:
         case Resolve():
             ledger = step.get(Ledger, run_of(message.call_id))
             return ledger if ledger and message.caller.sees(ledger.subject) else None
-    return step.get(Ledger, message.id)
+        case Ticket(waiter=waiter):
+            return step.get(Ledger, run_of(waiter))
+        case Due(id=id) | Orphaned(id=id):
+            return step.get(Ledger, id)
+    return None
 
 
 def _proceed(books: Books) -> None:
@@ -85,6 +102,9 @@ def _settle_calls(books: Books) -> bool:
     for group in _groups(books.ledger.calls):
         for call in group:
             _nudge(books, call, on_track=on_track)
+            if call.slot and not call.worker and call.status != "checking":
+                books.brakes.leave(call.slot)
+                call.slot = None
         if any(call.status != "settled" for call in group):
             return False
         on_track = on_track and all(call.fulfilled for call in group)

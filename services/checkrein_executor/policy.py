@@ -24,8 +24,11 @@ class Requirement(Struct, frozen=True):
     seconds: float
 
 
-def apply_policy(name: str, tool: Tool, names: dict[str, Any], *, edited: bool) -> Denial | list[Requirement]:
-    """What a call needs, in the order of asking: the requester's confirmation comes before anyone else's time."""
+def apply_policy(name: str, tool: Tool, names: dict[str, Any], reviews: dict[str, str]) -> Denial | list[Requirement]:
+    """What a call needs, in the order of asking: the requester's confirmation comes before anyone else's time.
+
+    `reviews` are the platform's own reasons to have it reviewed, by name.
+    """
     matched: list[tuple[str, Rule]] = []
     scope = Scope(names)
     for number, rule in enumerate(tool.rules, 1):
@@ -41,8 +44,7 @@ def apply_policy(name: str, tool: Tool, names: dict[str, Any], *, edited: bool) 
     if tool.level != "none":
         own = {key: getattr(tool, key) for key in ("approvers", "quorum", "approval_timeout")}
         matched.append((f"{name} approval", Rule.model_construct(then=tool.level, **own)))
-    if edited:  # Whatever the rules make of the new arguments, they run only on a permit that names them.
-        matched.append(("edit", Rule.model_construct(then="review", reason="an approver has edited the call")))
+    matched += [(label, Rule.model_construct(then="review", reason=reason)) for label, reason in reviews.items()]
     confirming = [(label, rule) for label, rule in matched if rule.then == "confirm"]
     approving = [(label, rule) for label, rule in matched if rule.then != "confirm"]
     return [_requirement(name, tool, group) for group in (confirming, approving) if group]

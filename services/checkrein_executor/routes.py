@@ -1,21 +1,33 @@
-"""The executor's HTTP handlers: list calls of unknown outcome, and settle them."""
+"""The executor's HTTP handlers: calls of unknown outcome, and stops."""
 
+import logging
 from functools import partial
 from typing import Any
 
 from checkrein.api import endpoints
-from checkrein.api.requests import CallFilter, Resolution
+from checkrein.api.requests import CallFilter, Resolution, StopNote
 from checkrein.api.routes import Handler, Request
-from checkrein.resources import Page, UnknownCall, moment
+from checkrein.config.schema import Config
+from checkrein.errors import Refusal, suggest
+from checkrein.resources import Page, Stop, UnknownCall, moment
 from checkrein.shell.loop import Shell
 from checkrein.values import to_json
 from checkrein_executor.ledger import Ledger
 from checkrein_executor.messages import Resolve
-from checkrein_executor.tables import LEDGERS
+from checkrein_executor.stops import Switchboard, Switched
+from checkrein_executor.tables import LEDGERS, SWITCHBOARDS
+
+log = logging.getLogger("checkrein")
 
 
-def handlers(shell: Shell) -> dict[endpoints.Endpoint, Handler]:
-    return {endpoints.LIST_CALLS: partial(list_calls, shell), endpoints.RESOLVE_CALL: partial(resolve_call, shell)}
+def handlers(shell: Shell, config: Config) -> dict[endpoints.Endpoint, Handler]:
+    return {
+        endpoints.LIST_CALLS: partial(list_calls, shell),
+        endpoints.RESOLVE_CALL: partial(resolve_call, shell),
+        endpoints.LIST_STOPS: partial(list_stops, shell),
+        endpoints.STOP: partial(switch_stop, shell, config, on=True),
+        endpoints.LIFT_STOP: partial(switch_stop, shell, config, on=False),
+    }
 
 
 async def list_calls(shell: Shell, request: Request[CallFilter, None]) -> Page[UnknownCall]:
@@ -41,3 +53,22 @@ async def list_calls(shell: Shell, request: Request[CallFilter, None]) -> Page[U
 async def resolve_call(shell: Shell, request: Request[Any, Resolution]) -> object:
     body = request.body
     return await shell.ask("executor", Resolve(request.id, request.caller, body.outcome, to_json(body.result)))
+
+
+async def list_stops(shell: Shell, request: Request[Any, Any]) -> Page[Stop]:
+    board = await shell.store.get(Switchboard, SWITCHBOARDS, request.caller.tenant)
+    return board.public() if board else Page([])
+
+
+async def switch_stop(shell: Shell, config: Config, request: Request[Any, StopNote | None], *, on: bool) -> object:
+    """A misspelt target would stop nothing, so it is refused. One that has left the config can still be lifted."""
+    caller, target = request.caller, request.id
+    known = {"all", *(f"tool:{name}" for name in config.tools), *(f"agent:{name}" for name in config.agents)}
+    known |= {stop.target for stop in (await list_stops(shell, request)).items}
+    if target not in known:
+        raise Refusal(422, "unknown_target", f"A stop is on all, tool:NAME or agent:NAME. {suggest(target, known)}")
+    stops = await shell.ask("executor", Switched(caller, target, on, request.body.comment if request.body else None))
+    log.warning(
+        "%r of tenant %s has %s %s", caller.name, caller.tenant, "stopped" if on else "lifted the stop on", target
+    )
+    return stops

@@ -2,11 +2,18 @@
 
 from sqlalchemy import Column, Text
 
+from checkrein.shell.brakes import Brake, Ticket
+from checkrein.shell.meters import Meter
 from checkrein.shell.tables import Tables, sparse_index
 from checkrein_executor.ledger import Claim, Ledger
+from checkrein_executor.stops import Switchboard
 
 TABLES = Tables("executor")
 TABLES.states(Claim, "claims")
+TABLES.states(Brake, "brakes")
+TABLES.states(Ticket, "tickets")
+TABLES.states(Meter, "meters")
+SWITCHBOARDS = TABLES.states(Switchboard, "switchboards")
 
 # `unknown_in` is the run's tenant, for as long as one of its calls is of unknown outcome.
 LEDGERS = TABLES.states(

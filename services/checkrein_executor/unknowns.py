@@ -12,7 +12,7 @@ from checkrein.errors import InvalidInputError, Refusal, not_found
 from checkrein.expressions.cel import Scope
 from checkrein.resources import Effect
 from checkrein.values import to_json
-from checkrein_executor import history, results
+from checkrein_executor import history, results, stops
 from checkrein_executor.books import Books
 from checkrein_executor.ledger import Call, Denial
 from checkrein_executor.messages import Attempted, Resolve
@@ -42,8 +42,8 @@ def start_probe(books: Books, call: Call) -> None:
     if probe is None or call.probes >= MAX_PROBES:
         call.move("unknown", hold="unknown_outcome")
         return
-    if not books.step.has_room:
-        call.wake_at = books.step.backoff(2)
+    if not books.step.has_room or stops.stop_on(books.step, books.ledger.subject, [probe.tool]):
+        call.wake_at = books.step.backoff(4)
         return
     try:
         scope = Scope(books.gate.names(books.ledger, call.id, call.arguments))

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from checkrein.api.routes import Caller
 from checkrein.messages import Message, Proposal, Subject
-from checkrein.resources import Cause, Reason
+from checkrein.resources import Cause, Reason, Usage
 
 
 class Start(Message):
@@ -20,6 +20,7 @@ class Start(Message):
     key: str | None = None
     request: str | None = None
     cause: Cause | None = None
+    untrusted: str | None = None
 
 
 class Cancel(Message):
@@ -68,5 +69,4 @@ class Answered(Message):
     run_id: str
     ask: int
     outcome: Reply | Failure
-    tokens: int
-    seconds: float
+    spent: Usage

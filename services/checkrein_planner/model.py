@@ -8,6 +8,7 @@ from yarl import URL
 from checkrein.config.parameters import without
 from checkrein.config.schema import Config
 from checkrein.outbound import NoResponseError, Outbound
+from checkrein.resources import Usage
 from checkrein.shell.step import encode
 from checkrein.traces import traceparent
 from checkrein_planner.messages import Answered, Ask, Failure, Reply
@@ -38,12 +39,15 @@ class ModelClient:
         try:
             response = await self._outbound.send("POST", self._urls[ask.model], headers, body, seconds=seconds)
         except NoResponseError as error:
-            outcome, tokens = Failure("model_unavailable", f"The model is not available: {error}."), 0
+            outcome = Failure("model_unavailable", f"The model is not available: {error}.")
+            read, written = len(body) // BYTES_PER_TOKEN if error.timed_out else 0, 0
         else:
-            outcome, tokens = read_response(response, ask.round, secret=key)
-            if not tokens and response.status == 200:  # A server that reports no usage is not free.
-                tokens = (len(body) + len(response.body)) // BYTES_PER_TOKEN
-        return Answered(run_id, ask.number, outcome, tokens, round(time.monotonic() - began, 4))
+            outcome, (read, written) = read_response(response, ask.round, secret=key)
+            if response.status == 200:  # A server that reports no usage is not free.
+                read, written = read or len(body) // BYTES_PER_TOKEN, written or len(response.body) // BYTES_PER_TOKEN
+        cost = (read * model.prices.input + written * model.prices.output) / 1e6 if model.prices else 0
+        spent = Usage(tokens=read + written, seconds=round(time.monotonic() - began, 4), cost=cost)
+        return Answered(run_id, ask.number, outcome, spent)
 
     def _request_head(self, agent: str, roles: tuple[str, ...], model: str, model_name: str) -> bytes:
         """All of a request but its messages. The model sees only tools that it may call, and no bound argument."""

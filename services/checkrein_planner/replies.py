@@ -18,19 +18,23 @@ _TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _REMEDIES = {401: "Check its api_key.", 403: "Check its api_key.", 404: "Check its base_url and model."}
 
 
-def read_response(response: Response, round: int, *, secret: str) -> tuple[Reply | Failure, int]:
-    """Return what the model said, or why it said nothing, and the tokens that the server reports."""
+def read_response(response: Response, round: int, *, secret: str) -> tuple[Reply | Failure, tuple[int, int]]:
+    """Return what the model said, or why it said nothing, and the tokens in and out that the server reports."""
     answer = parse_leniently(response.text())
     if response.status != 200:
-        return _failure(response, answer, secret), 0
+        return _failure(response, answer, secret), (0, 0)
     try:
         usage, choice = answer.get("usage") or {}, answer["choices"][0]
-        tokens = max(0, int(usage.get("prompt_tokens") or 0) + int(usage.get("completion_tokens") or 0))
+        tokens = _count(usage.get("prompt_tokens")), _count(usage.get("completion_tokens"))
         if (finish := choice.get("finish_reason")) in _CUT_OFF:
             return Failure("reply_unusable", f"The model's reply was cut off ({finish}), so none of it ran."), tokens
         return _reply(choice["message"], round), tokens
     except (LookupError, TypeError, AttributeError, ValueError):
-        return Failure("model_unavailable", "The model's server sent no chat completion. Check its base_url."), 0
+        return Failure("model_unavailable", "The model's server sent no chat completion. Check its base_url."), (0, 0)
+
+
+def _count(reported: object) -> int:
+    return min(max(0, int(reported)), 10**9) if isinstance(reported, int | float) else 0
 
 
 def _reply(message: dict[str, Any], round: int) -> Reply | Failure:

@@ -12,6 +12,8 @@ from checkrein.resources import Page, Run
 from checkrein.shell.loop import Shell
 from checkrein.traces import trace_id_in
 from checkrein.values import digest
+from checkrein_planner.backlog import Backlog
+from checkrein_planner.fleet import add_up_usage, steer_runs
 from checkrein_planner.messages import Cancel, Resume, Start
 from checkrein_planner.state import StoredRun
 from checkrein_planner.tables import RUNS
@@ -19,7 +21,7 @@ from checkrein_planner.tables import RUNS
 
 def handlers(shell: Shell, config: Config) -> dict[endpoints.Endpoint, Handler]:
     return {
-        endpoints.START_RUN: partial(start_run, shell, config),
+        endpoints.START_RUN: partial(start_run, shell, config, Backlog(shell.store, config.max_queued_runs)),
         endpoints.GET_RUN: partial(get_run, shell),
         endpoints.LIST_RUNS: partial(list_runs, shell),
         endpoints.CANCEL_RUN: lambda request: shell.ask("planner", Cancel(request.id, request.caller, rollback=False)),
@@ -27,16 +29,18 @@ def handlers(shell: Shell, config: Config) -> dict[endpoints.Endpoint, Handler]:
             "planner", Cancel(request.id, request.caller, rollback=True)
         ),
         endpoints.RESUME_RUN: partial(resume_run, shell),
+        endpoints.STEER_RUNS: partial(steer_runs, shell),
+        endpoints.GET_USAGE: partial(add_up_usage, shell),
     }
 
 
-async def start_run(shell: Shell, config: Config, request: Request[RunWait, NewRun]) -> Run:
+async def start_run(shell: Shell, config: Config, backlog: Backlog, request: Request[RunWait, NewRun]) -> Run:
     caller, new = request.caller, request.body
     if new.agent not in config.agents:
         raise Refusal(422, "unknown_agent", f'There is no agent "{new.agent}". {suggest(new.agent, config.agents)}')
     shell.require_health()
-    if not shell.process.has_room("planner"):
-        raise Refusal(429, "too_many_runs", "The planner is full. Try again in a moment.")
+    if not await backlog.admit(caller.tenant):
+        raise Refusal(429, "queue_full", f"The tenant has {backlog.limit:,} runs queued or running. Try again shortly.")
     key = asked = None
     if (header := request.headers.get("idempotency-key")) is not None:
         if not (bare := header.removeprefix('"').removesuffix('"')):

@@ -1,15 +1,18 @@
 """The planner's state machine, joined to its triggers and its model."""
 
 from collections.abc import AsyncIterator, Iterator
+from contextlib import suppress
 
 from checkrein.config.schema import Config
 from checkrein.errors import UnavailableError
 from checkrein.messages import Message, Record, Reported
 from checkrein.outbound import Outbound
+from checkrein.resources import Usage
 from checkrein.shell.service import Service
 from checkrein.shell.step import Step
 from checkrein.shell.store import Store
 from checkrein_planner import machine, triggers
+from checkrein_planner.backlog import Backlog
 from checkrein_planner.messages import Answered, Ask, Failure, Reply
 from checkrein_planner.model import ModelClient
 from checkrein_planner.tables import TABLES
@@ -23,6 +26,7 @@ class Planner(Service):
     def __init__(self, config: Config, store: Store, outbound: Outbound) -> None:
         self.topics = {trigger.topic: triggers.tenant_of(config, trigger.topic) for trigger in config.triggers}
         self._config = config
+        self._backlog = Backlog(store, config.max_queued_runs)
         self._transcripts = Transcripts(store)
         self._model = ModelClient(config, outbound)
 
@@ -32,12 +36,20 @@ class Planner(Service):
     def read(self, record: Record) -> Iterator[Message]:
         return triggers.starts(self._config, record)
 
+    async def is_full(self, topic: str) -> bool:
+        with suppress(UnavailableError):
+            tenants = {
+                self._config.principals[each.principal].tenant for each in self._config.triggers if each.topic == topic
+            }
+            return any([await self._backlog.is_full(tenant) for tenant in tenants])
+        return False
+
     async def perform(self, work: Ask) -> AsyncIterator[Message]:
         run_id = work.subject.run_id
         try:
             answered = await self._model.ask(work, await self._transcripts.joined(work))
         except UnavailableError as error:
-            answered = Answered(run_id, work.number, Failure("model_unavailable", str(error)), 0, 0)
+            answered = Answered(run_id, work.number, Failure("model_unavailable", str(error)), Usage())
         if isinstance(answered.outcome, Reply) and not answered.outcome.calls:
             self._transcripts.forget(run_id)
         yield answered

@@ -1,9 +1,11 @@
 """A run as the planner keeps it. Its transcript lies apart, so that a step costs no more late in a run than early."""
 
 from msgspec import Struct, field
+from msgspec.structs import astuple
 
 from checkrein.messages import Mandate, Proposal, Reported
 from checkrein.resources import Cause, Effect, Reason, Run, RunStatus, Usage, moment
+from checkrein.shell.brakes import Hold, Slot
 from checkrein.shell.state import RunState, State
 from checkrein.values import digest
 
@@ -30,6 +32,8 @@ class StoredRun(RunState, omit_defaults=True):
     """Limits that an operator has set for this run."""
     rest: Standing | None = None
     """Why the loop has stopped, for good or until someone acts."""
+    over_budget: bool = False
+    """An operator has let it go on, whatever the budgets say."""
     output: str | None = None
     entries: int = 0
     """The length of the stored transcript."""
@@ -39,11 +43,19 @@ class StoredRun(RunState, omit_defaults=True):
     failures: int = 0
     worker: str | None = None
     wake_at: float | None = None
+    brake: Hold | None = None
+    admitted: bool = False
+    principal_slot: Slot | None = None
+    model_slot: Slot | None = None
 
     reply: str | None = None
     """The model's message of the open turn. It joins the transcript together with its results, never without."""
     unsent: list[Proposal] = field(default_factory=list)
     says: str = ""
+    marks: list[tuple[str, str]] = field(default_factory=list)
+    """The tool and a digest of each call in the open turn."""
+    repeats: dict[str, int] = field(default_factory=dict)
+    tool_failures: dict[str, int] = field(default_factory=dict)
     turns: int = 0
     hold: Reason | None = None
     effects: dict[str, Effect] = field(default_factory=dict)
@@ -61,10 +73,18 @@ class StoredRun(RunState, omit_defaults=True):
     def due_at(self) -> float | None:
         return self.wake_at
 
-    def columns(self) -> tuple[str | None, ...]:
+    def columns(self) -> tuple[object, ...]:
         subject, standing = self.subject, self.standing
         cause = digest(self.cause.id) if self.cause else None
-        return subject.tenant, subject.requester, subject.agent, cause, standing.status, standing.reason
+        return (
+            subject.tenant,
+            subject.requester,
+            subject.agent,
+            cause,
+            standing.status,
+            standing.reason,
+            *astuple(self.usage),
+        )
 
     def signals(self) -> tuple[str, ...]:
         return () if self.standing.status in ("queued", "running") else (self.id,)

@@ -1,7 +1,9 @@
 """The planner's tables."""
 
-from sqlalchemy import Column, Index, Integer, LargeBinary, Table, Text
+from sqlalchemy import Column, Double, Index, Integer, LargeBinary, Table, Text
 
+from checkrein.shell.brakes import Brake, Ticket
+from checkrein.shell.meters import Meter
 from checkrein.shell.state import Bookmark
 from checkrein.shell.tables import Identifier, Tables, fixed_column, sparse_index
 from checkrein_planner.state import Intake, StoredRun
@@ -9,6 +11,9 @@ from checkrein_planner.state import Intake, StoredRun
 TABLES = Tables("planner")
 TABLES.states(Intake, "intakes")
 TABLES.states(Bookmark, "bookmarks")
+TABLES.states(Brake, "brakes")
+TABLES.states(Ticket, "tickets")
+TABLES.states(Meter, "meters")
 
 RUNS = TABLES.states(
     StoredRun,
@@ -19,6 +24,7 @@ RUNS = TABLES.states(
     fixed_column("cause", nullable=True),
     Column("status", Text, nullable=False),
     Column("reason", Text),
+    *(Column(name, Double, nullable=False) for name in ("rounds", "calls", "tokens", "seconds", "cost")),
     Index("planner_runs_by_tenant", "tenant", "id"),
     Index("planner_runs_by_requester", "tenant", "requester", "id"),
     Index("planner_runs_by_agent", "tenant", "agent", "id"),

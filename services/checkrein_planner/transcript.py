@@ -3,11 +3,13 @@
 from sqlalchemy import select
 
 from checkrein.shell.recent import Recent
-from checkrein.shell.step import encode
+from checkrein.shell.step import Step, encode
 from checkrein.shell.store import Store
 from checkrein_planner.messages import Ask
+from checkrein_planner.state import StoredRun
 from checkrein_planner.tables import TRANSCRIPTS
 
+MAX_EXCERPT_CHARACTERS = 1000
 MAX_CACHE_BYTES = 32 * 1024 * 1024
 
 
@@ -21,6 +23,18 @@ def turn(round: int, reply: str, results: list[str]) -> list[bytes]:
         for index, result in enumerate(results)
     )
     return [reply.encode(), *map(encode, answers)]
+
+
+def extend(step: Step, run: StoredRun, entries: list[bytes]) -> list[bytes]:
+    for entry in entries:
+        step.append(TRANSCRIPTS, run.id, run.entries, entry)
+        run.entries += 1
+    return entries
+
+
+def excerpt(text: str) -> str:
+    """As much as an approver is shown. The timeline has the whole."""
+    return text if len(text) <= MAX_EXCERPT_CHARACTERS else f"{text[:MAX_EXCERPT_CHARACTERS]}… (cut)"
 
 
 def chat_id(round: int, index: int) -> str:

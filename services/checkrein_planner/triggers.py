@@ -31,7 +31,16 @@ def starts(config: Config, record: Record) -> Iterator[Start]:
                 caller = Caller(trigger.principal, principal.tenant, frozenset(principal.roles))
                 new, cause = _new_run(trigger, event, scope), _cause(trigger, record, event, scope)
                 key = digest("event", caller.tenant, trigger.agent, cause.source, cause.id)
-                yield Start(caller, new.agent, new.input, new.context, trace_id, key, cause=cause)
+                yield Start(
+                    caller,
+                    new.agent,
+                    new.input,
+                    new.context,
+                    trace_id,
+                    key,
+                    cause=cause,
+                    untrusted=f"the topic {trigger.topic}" if trigger.untrusted else None,
+                )
         except InvalidInputError as error:
             failures.append(f'the trigger for agent "{trigger.agent}" cannot use this event: {error}')
     if failures:

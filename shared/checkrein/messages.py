@@ -57,11 +57,12 @@ def run_of(call_id: str) -> str:
 
 
 class Mandate(Struct, frozen=True):
-    """What the requester brought to a run. `task` is the start of its input."""
+    """What the requester brought to a run. `task` is the start of its input, and `untrusted` its doubtful source."""
 
     roles: tuple[str, ...] = ()
     context: dict[str, Any] = {}
     task: str = ""
+    untrusted: str | None = None
 
 
 class TurnProposed(RunMessage, tag="turn_proposed.1"):
@@ -105,6 +106,7 @@ class Briefing(Struct, frozen=True):
     task: str = ""
     context: dict[str, Any] = {}
     model_says: str = ""
+    untrusted: list[str] = []
 
 
 class Editable(Struct, frozen=True):

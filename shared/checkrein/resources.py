@@ -12,12 +12,19 @@ Reason = Literal[
     "approval",
     "permit_refused",
     "other_run",
+    "stopped",
+    "breaker",
+    "rate_limit",
     "cancelling",
     "rolling_back",
     "round_limit",
     "time_limit",
     "token_limit",
     "call_limit",
+    "cost_limit",
+    "budget",
+    "repeating",
+    "tool_failing",
     "model_unavailable",
     "unknown_outcome",
     "resolution_contradicted",
@@ -51,6 +58,15 @@ class Usage(Struct):
     calls: int = 0
     tokens: int = 0
     seconds: float = 0.0
+    cost: float = 0.0
+
+
+class UsageTotal(Struct):
+    """What the runs of one agent, principal or tenant have spent."""
+
+    name: str
+    runs: int
+    usage: Usage
 
 
 class Cause(Struct):
@@ -110,7 +126,8 @@ class Approval(Struct):
     """A call that waits for people. A decision quotes `digest`, which stands for this call and these arguments.
 
     `reason`, `rules` and `facts` come from the platform, and `task` and `context` from the requester. `model_says` is
-    the model's own claim, which nothing has checked. `parameters` is the schema for an edit, if one is allowed.
+    the model's own claim, which nothing has checked. `untrusted` names what the model has read that may have
+    steered it. `parameters` is the schema for an edit, if one is allowed.
     """
 
     id: str
@@ -134,6 +151,7 @@ class Approval(Struct):
     task: str
     context: dict[str, Any]
     model_says: str
+    untrusted: list[str]
     parameters: dict[str, Any] | None
     revision: int
     replaces: str | None
@@ -179,6 +197,25 @@ class DeadLetter(Struct):
     status: Literal["dead", "redriven"] = "dead"
     headers: dict[str, str] | None = None
     value: str | None = None
+
+
+class Stop(Struct):
+    """A kill switch that is on. `target` is `all`, `tool:NAME` or `agent:NAME`."""
+
+    target: str
+    by: str
+    since: datetime
+    comment: str | None
+
+
+class BulkResult(Struct):
+    """`runs` are the first of those `matched`. Pass `through` along, to act on no run newer than the preview."""
+
+    matched: int
+    changed: int
+    runs: list[str]
+    through: str | None
+    more: bool
 
 
 class Problem(Struct):

@@ -19,7 +19,7 @@ def satisfied(panels, voters):
 
 
 def needs(**tool):
-    return apply_policy("refund", Tool(**tool), {}, edited=False)
+    return apply_policy("refund", Tool(**tool), {}, {})
 
 
 @seeded

@@ -1,4 +1,4 @@
-"""A ledger for each run, and the business keys that calls hold."""
+"""A ledger for each run, and what calls hold or are held by."""
 
 from alembic import op
 from sqlalchemy import Column, Text
@@ -11,7 +11,7 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table("executor_leases", *lease_layout())
-    for name in ("executor_outbox", "executor_claims"):
-        op.create_table(name, *state_layout(name))
+    for name in ("outbox", "claims", "brakes", "tickets", "meters", "switchboards"):
+        op.create_table(f"executor_{name}", *state_layout(f"executor_{name}"))
     unknown = Column("unknown_in", Text), sparse_index("executor_ledgers_unknown", "unknown_in", "id", on="unknown_in")
     op.create_table("executor_ledgers", *state_layout("executor_ledgers", *unknown))

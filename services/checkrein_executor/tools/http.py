@@ -7,8 +7,9 @@ from urllib.parse import quote, unquote, urlencode
 
 from yarl import URL
 
+from checkrein.config.fields import MIN_TOKEN_CHARACTERS, EffectKind
 from checkrein.config.references import PLACEHOLDER
-from checkrein.config.schema import MIN_TOKEN_CHARACTERS, EffectKind, Http
+from checkrein.config.schema import Http
 from checkrein.errors import InvalidInputError
 from checkrein.outbound import NoResponseError, Outbound, Response
 from checkrein.shell.step import encode

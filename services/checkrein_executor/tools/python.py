@@ -13,7 +13,7 @@ from typing import Any
 import pydantic
 import pydantic_core
 
-from checkrein.config.schema import EffectKind
+from checkrein.config.fields import EffectKind
 from checkrein.errors import ToolError
 from checkrein.functions import Signature, ToolContext
 from checkrein.values import parse_leniently, repaired, to_json

@@ -1,7 +1,7 @@
 """Runs, their transcripts, and what keeps a repeated request or event from starting a second one."""
 
 from alembic import op
-from sqlalchemy import Column, Index, Integer, LargeBinary, Text
+from sqlalchemy import Column, Double, Index, Integer, LargeBinary, Text
 
 from checkrein.shell.tables import Identifier, fixed_column, lease_layout, sparse_index, state_layout
 
@@ -11,8 +11,8 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table("planner_leases", *lease_layout())
-    for name in ("planner_outbox", "planner_intakes", "planner_bookmarks"):
-        op.create_table(name, *state_layout(name))
+    for name in ("outbox", "intakes", "bookmarks", "brakes", "tickets", "meters"):
+        op.create_table(f"planner_{name}", *state_layout(f"planner_{name}"))
     op.create_table(
         "planner_runs",
         *state_layout(
@@ -23,6 +23,7 @@ def upgrade() -> None:
             fixed_column("cause", nullable=True),
             Column("status", Text, nullable=False),
             Column("reason", Text),
+            *(Column(name, Double, nullable=False) for name in ("rounds", "calls", "tokens", "seconds", "cost")),
             Index("planner_runs_by_tenant", "tenant", "id"),
             Index("planner_runs_by_requester", "tenant", "requester", "id"),
             Index("planner_runs_by_agent", "tenant", "agent", "id"),

@@ -3,7 +3,18 @@
 from dataclasses import dataclass
 
 from checkrein.api import requests
-from checkrein.resources import Approval, AuditRecord, DeadLetter, Effect, Page, Run, UnknownCall
+from checkrein.resources import (
+    Approval,
+    AuditRecord,
+    BulkResult,
+    DeadLetter,
+    Effect,
+    Page,
+    Run,
+    Stop,
+    UnknownCall,
+    UsageTotal,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +50,12 @@ CANCEL_RUN = Endpoint("planner", "POST", "/v1/runs/{id}/cancel", "Cancel a run",
 ROLL_BACK_RUN = Endpoint("planner", "POST", "/v1/runs/{id}/rollback", "Undo a run's effects", ("operator",), Run, 202)
 RESUME_RUN = Endpoint(
     "planner", "POST", "/v1/runs/{id}/resume", "Let a run go on", ("operator",), Run, 202, body=requests.Resumption
+)
+STEER_RUNS = Endpoint(
+    "planner", "POST", "/v1/runs/bulk", "Cancel or resume by filter", ("operator",), BulkResult, body=requests.Bulk
+)
+GET_USAGE = Endpoint(
+    "planner", "GET", "/v1/usage", "Add up what runs have spent", _READERS, Page[UsageTotal], query=requests.UsageFilter
 )
 GET_TIMELINE = Endpoint(
     "audit", "GET", "/v1/runs/{id}/timeline", "Read a run's record", _READERS, Page[AuditRecord], query=requests.Paging
@@ -77,6 +94,9 @@ RESOLVE_CALL = Endpoint(
     Effect,
     body=requests.Resolution,
 )
+LIST_STOPS = Endpoint("executor", "GET", "/v1/stops", "List the stops that are on", _STAFF, Page[Stop])
+STOP = Endpoint("executor", "PUT", "/v1/stops/{id}", "Hold calls", ("operator",), Page[Stop], body=requests.StopNote)
+LIFT_STOP = Endpoint("executor", "DELETE", "/v1/stops/{id}", "Let held calls go on", ("operator",), Page[Stop])
 LIST_DEAD_LETTERS = Endpoint(
     "audit", "GET", "/v1/dead-letters", "List dead letters", _STAFF, Page[DeadLetter], query=requests.DeadLetterFilter
 )

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
 
+from checkrein.config.fields import Seconds
 from checkrein.config.schema import Limits
 from checkrein.resources import ApprovalStatus, Decision, Reason, RunStatus
 from checkrein.values import to_json
@@ -38,6 +39,26 @@ class NewRun(Request):
 
 class Resumption(Request):
     limits: Limits | None = None
+
+
+class Bulk(Request):
+    action: Literal["cancel", "resume"]
+    status: Literal["queued", "running", "waiting", "needs_attention"] | None = None
+    reason: Reason | None = None
+    agent: Id | None = None
+    requester: Annotated[str, StringConstraints(pattern=r"^[^\x00-\x1f]{1,200}$")] | None = None
+    limits: Limits | None = None
+    through: Id | None = None
+    preview: bool = True
+
+
+class StopNote(Request):
+    comment: Annotated[str, StringConstraints(max_length=1000)] | None = None
+
+
+class UsageFilter(Request):
+    by: Literal["agent", "principal", "tenant"] = "agent"
+    since: Seconds = 86_400
 
 
 class Ballot(Request):

@@ -74,6 +74,11 @@ class Client:
     resolve = _blocking(operations.resolve)
     get_dead_letter = _blocking(operations.get_dead_letter)
     redrive = _blocking(operations.redrive)
+    steer_runs = _blocking(operations.steer_runs)
+    usage = _blocking(operations.usage)
+    stops = _blocking(operations.stops)
+    stop = _blocking(operations.stop)
+    lift_stop = _blocking(operations.lift_stop)
 
     list_runs = _blocking(operations.list_runs)
     list_timeline = _blocking(operations.list_timeline)
@@ -122,6 +127,11 @@ class AsyncClient:
     resolve = _awaitable(operations.resolve)
     get_dead_letter = _awaitable(operations.get_dead_letter)
     redrive = _awaitable(operations.redrive)
+    steer_runs = _awaitable(operations.steer_runs)
+    usage = _awaitable(operations.usage)
+    stops = _awaitable(operations.stops)
+    stop = _awaitable(operations.stop)
+    lift_stop = _awaitable(operations.lift_stop)
 
     list_runs = _awaitable(operations.list_runs)
     list_timeline = _awaitable(operations.list_timeline)

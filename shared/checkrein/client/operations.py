@@ -10,6 +10,7 @@ from checkrein.resources import (
     Approval,
     ApprovalStatus,
     AuditRecord,
+    BulkResult,
     DeadLetter,
     Decision,
     Effect,
@@ -18,7 +19,9 @@ from checkrein.resources import (
     Reason,
     Run,
     RunStatus,
+    Stop,
     UnknownCall,
+    UsageTotal,
 )
 
 # Under the idle limit of common proxies, and under the 60 seconds that the server holds a request at most.
@@ -93,11 +96,51 @@ def resume(
     tokens: int | None = None,
     calls: int | None = None,
     time: float | str | None = None,
+    cost: float | None = None,
 ) -> Operation[Run]:
     """Let a run that needs attention go on, under any new limits. `time` is seconds, or a text such as "30m"."""
-    limits = {"rounds": rounds, "tokens": tokens, "calls": calls, "time": time}
+    limits = {"rounds": rounds, "tokens": tokens, "calls": calls, "time": time, "cost": cost}
     given = {name: limit for name, limit in limits.items() if limit is not None}
     return _ask(Request(Run, "POST", "/v1/runs/{id}/resume", run_id, body={"limits": given or None}))
+
+
+def steer_runs(
+    action: Literal["cancel", "resume"],
+    *,
+    status: RunStatus | None = None,
+    reason: Reason | None = None,
+    agent: str | None = None,
+    requester: str | None = None,
+    limits: Mapping[str, float | str] | None = None,
+    through: str | None = None,
+    preview: bool = True,
+) -> Operation[BulkResult]:
+    """Cancel or resume up to 10,000 runs that match, oldest first. Nothing changes unless `preview` is false."""
+    body = {"action": action, "status": status, "reason": reason, "agent": agent, "requester": requester}
+    more = {"limits": dict(limits) if limits else None, "through": through, "preview": preview}
+    return _ask(Request(BulkResult, "POST", "/v1/runs/bulk", body={**body, **more}))
+
+
+def usage(
+    *, by: Literal["agent", "principal", "tenant"] = "agent", since: float | str = "24h"
+) -> Operation[Page[UsageTotal]]:
+    """Add up what has been spent by the runs that started within `since`."""
+    return _ask(Request(Page[UsageTotal], "GET", "/v1/usage", query={"by": by, "since": since}))
+
+
+def stops() -> Operation[Page[Stop]]:
+    """List the stops that are on."""
+    return _ask(Request(Page[Stop], "GET", "/v1/stops"))
+
+
+def stop(target: str, *, comment: str | None = None) -> Operation[Page[Stop]]:
+    """Hold the calls of `all`, `tool:NAME` or `agent:NAME`. Once this returns, no further attempt starts."""
+    return _ask(Request(Page[Stop], "PUT", "/v1/stops/{id}", target, body={"comment": comment}))
+
+
+def lift_stop(target: str) -> Operation[Page[Stop]]:
+    """Let the calls that a stop has held go on."""
+    return _ask(Request(Page[Stop], "DELETE", "/v1/stops/{id}", target))
 
 
 def list_timeline(run_id: str, *, limit: int | None = None, after: str | None = None) -> Operation[Page[AuditRecord]]:

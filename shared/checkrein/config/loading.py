@@ -13,14 +13,15 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from checkrein.config.document import Document, Place
+from checkrein.config.fields import Section
 from checkrein.config.references import check_references
-from checkrein.config.schema import Config, Section, Tool
+from checkrein.config.schema import Config, Tool
 from checkrein.errors import suggest, summarize
 from checkrein.functions import Signature
 from checkrein.settings import load_variables
 
 _SECTIONS = {
-    "planner": {"principals", "oidc", "models", "tools", "agents", "triggers"},
+    "planner": {"principals", "oidc", "models", "tools", "agents", "triggers", "budgets", "max_queued_runs"},
     "executor": {"principals", "oidc", "tools", "agents"},
     "approval": {"principals", "oidc", "approval_systems", "notifications"},
     "audit": {"principals", "oidc"},

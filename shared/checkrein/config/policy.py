@@ -41,6 +41,8 @@ def _expressions(tool: Tool) -> Iterator[tuple[Place, str]]:
         ("facts", name, "arguments"): fact.arguments for name, fact in tool.facts.items()
     }
     groups["bind",] = tool.bind
+    for index, cap in enumerate(tool.caps):
+        groups["caps", index] = {"amount": cap.amount, "by": cap.by or "0"}
     if tool.undo:
         groups["undo", "arguments"] = tool.undo.arguments
     if tool.probe:

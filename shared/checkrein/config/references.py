@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 
+from checkrein.config.brakes import Budget
 from checkrein.config.document import Document, Place
 from checkrein.config.parameters import compile_schema, listed_fields
 from checkrein.config.policy import check_policy
@@ -32,12 +33,25 @@ def check_references(document: Document, config: Config, services: Collection[st
             _require(
                 document, ("agents", name, "model"), f'agent "{name}" uses unknown model', agent.model, config.models
             )
+    for index, budget in enumerate(config.budgets):
+        _check_budget(document, config, ("budgets", index), budget)
     requesters = [name for name, principal in config.principals.items() if "requester" in principal.roles]
     for index, trigger in enumerate(config.triggers):
         place = ("triggers", index)
         _require(document, (*place, "agent"), "the trigger starts unknown agent", trigger.agent, config.agents)
         _require(
             document, (*place, "as"), "no principal with the role requester is named", trigger.principal, requesters
+        )
+
+
+def _check_budget(document: Document, config: Config, place: Place, budget: Budget) -> None:
+    if budget.name and (budget.per == "agent" or not config.oidc):
+        tenants = {principal.tenant for principal in config.principals.values()}
+        known: dict[str, Collection[str]] = {"agent": config.agents, "principal": config.principals, "tenant": tenants}
+        _require(document, (*place, "name"), f"the budget is for unknown {budget.per}", budget.name, known[budget.per])
+    if budget.cost and not any(model.prices for model in config.models.values()):
+        document.complain(
+            (*place, "cost"), "no model has prices, so nothing would be counted. Add prices: {input, output}"
         )
 
 
@@ -57,7 +71,7 @@ def _check_arguments(document: Document, name: str, tool: Tool) -> None:
 
 
 def _check_companions(document: Document, config: Config, name: str, tool: Tool) -> None:
-    for idle in ("once_per", "undo", "probe"):
+    for idle in ("once_per", "undo", "probe", "caps"):
         if tool.effect == "read" and getattr(tool, idle):
             document.complain(("tools", name, idle), f'"{name}" is a read, so {idle} means nothing. Remove one of them')
     companions: dict[Place, Undo | Probe | Fact | None] = {("undo",): tool.undo, ("probe",): tool.probe}

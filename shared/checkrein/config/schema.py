@@ -1,223 +1,56 @@
 """What checkrein.yaml may hold. A key that is not listed here is an error."""
 
-import base64
-import re
 from collections.abc import Collection
-from datetime import timedelta
-from ipaddress import ip_address
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
     Field,
     SecretStr,
     model_validator,
 )
-from yarl import URL
 
-from checkrein.config.notices import check_notice_template, map_texts
-from checkrein.expressions.cel import check_expression
+from checkrein.config.brakes import Budget, Cap, Guarded, Prices, Throttled
+from checkrein.config.destinations import ApprovalSystem, Channel
+from checkrein.config.fields import (
+    AboutCall,
+    AboutEvent,
+    AboutResult,
+    AboutRun,
+    Amount,
+    AnyCase,
+    Condition,
+    Count,
+    EffectKind,
+    HeaderName,
+    HeaderValue,
+    Name,
+    Role,
+    Seconds,
+    Section,
+    Token,
+    ToolName,
+    WebAddress,
+    matching,
+)
 from checkrein.expressions.templates import check_template
 from checkrein.resources import Level
-from checkrein.values import to_json
-
-MIN_TOKEN_CHARACTERS = 8
-
-_UNIT_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
-_DURATION_PART = re.compile(r"(\d+(?:\.\d+)?) *(ms|s|m|h|d)(?:econd|ec|inute|in|our|r|ay)?s? *", re.IGNORECASE)
 
 
-def _seconds(value: object) -> object:
-    if not isinstance(value, str) or re.fullmatch(r"[\d.]+", value):
-        return value
-    if _DURATION_PART.sub("", value):
-        raise ValueError(f'"{value}" is not a duration. Write it like 500ms, 30s, 10m, 24h or 7d')
-    return sum(float(amount) * _UNIT_SECONDS[unit.lower()] for amount, unit in _DURATION_PART.findall(value))
-
-
-def _matching(pattern: str, remedy: str) -> AfterValidator:
-    def check(value: str) -> str:
-        if not re.fullmatch(pattern, value):
-            raise ValueError(remedy)
-        return value
-
-    return AfterValidator(check)
-
-
-def _expression(*known: str) -> BeforeValidator:
-    """A bare number or true in the file is the expression that is written so."""
-
-    def check(value: object) -> object:
-        source = to_json(value) if isinstance(value, int | float) else value
-        return check_expression(source, known) if isinstance(source, str) else source
-
-    return BeforeValidator(check)
-
-
-def _web_address(value: str) -> str:
-    url = URL(value)
-    if url.scheme not in ("http", "https") or not url.raw_host:
-        raise ValueError("this is not a web address. Start it with http:// or https:// and a host")
-    if url.user or url.password:
-        raise ValueError("keep credentials out of the address. Put them in a header, such as Authorization: Basic ...")
-    if "{" in url.raw_host:
-        raise ValueError("an argument cannot choose the host. Put placeholders in the path or the query")
-    return value
-
-
-def _secret_address(value: SecretStr) -> SecretStr:
-    try:
-        _web_address(value.get_secret_value())
-    except ValueError:  # Its text may quote the address.
-        raise ValueError("this is not a web address. Start it with http:// or https:// and a host") from None
-    return value
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
-def _token(value: SecretStr) -> SecretStr:
-    if not re.fullmatch(f"[!-~]{{{MIN_TOKEN_CHARACTERS},}}", value.get_secret_value()):
-        raise ValueError(
-            f"the token is empty, has spaces or is under {MIN_TOKEN_CHARACTERS} characters. "
-            "Make one with: openssl rand -hex 24"
-        )
-    return value
-
-
-def _header_value(value: SecretStr) -> SecretStr:
-    if not value.get_secret_value().isprintable():
-        raise ValueError("a header cannot hold a line break or another control character. Remove it")
-    return value
-
-
-def _webhook_secret(value: SecretStr) -> SecretStr:
-    try:
-        key = base64.b64decode(value.get_secret_value().removeprefix("whsec_") + "==")
-    except ValueError:
-        key = b""
-    if len(key) < 16:
-        raise ValueError("the secret must be whsec_ and 16 or more bytes in base64. Make them: openssl rand -base64 32")
-    return value
-
-
-Word = TypeVar("Word")
-AnyCase = Annotated[Word, BeforeValidator(lambda word: word.lower() if isinstance(word, str) else word)]
-Seconds = Annotated[float, BeforeValidator(_seconds), Field(gt=0, le=timedelta(days=3650).total_seconds())]
-Count = Annotated[int, Field(gt=0, le=10**15)]
-Name = Annotated[str, _matching(r"[\w.-]{1,64}", "a name is 1 to 64 letters, digits, dots, dashes or underscores")]
-ToolName = Annotated[str, _matching(r"[A-Za-z0-9_-]{1,64}", "models accept tool names of 1 to 64 of A-Z a-z 0-9 _ -")]
-WebAddress = Annotated[str, AfterValidator(_web_address)]
-SecretAddress = Annotated[SecretStr, AfterValidator(_secret_address)]
-Host = Annotated[str, _matching(r"(?a)([\w-]{1,63}(\.|$))+|([\da-f]*:){2,7}[\da-f]+", "give a host's name alone")]
-Mailbox = Annotated[str, _matching(r"(?a)([\w+'-]+\.)*[\w+'-]+@([\w-]+\.)*[\w-]+", "write it as name@example.com")]
-HeaderName = Annotated[
-    str,
-    _matching(r"[A-Za-z0-9_-]+", "a header's name is letters, digits and dashes"),
-    _matching(r"(?i)(?!idempotency-key$).*", "each call sends a key of its own. Remove this header"),
-]
-HeaderValue = Annotated[SecretStr, AfterValidator(_header_value)]
-Role = AnyCase[Name]
-AboutEvent = Annotated[str, _expression("event")]
-AboutRun = Annotated[str, _expression("call", "context", "principal")]
-AboutCall = Annotated[str, _expression("args", "call", "context", "principal")]
-AboutResult = Annotated[str, _expression("args", "call", "context", "principal", "result")]
-AboutResponse = Annotated[str, _expression("response")]
-NoticeTemplate = Annotated[str, AfterValidator(check_notice_template)]
-Condition = Annotated[str, _expression("args", "facts", "calls", "context", "principal", "now")]
-EventName = Literal[
-    "requested", "reminded", "escalated", "voted", "approved", "rejected", "expired", "withdrawn", "superseded"
-]
-EffectKind = Literal["read", "idempotent", "write"]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
-
-
-class Model(Section):
+class Model(Guarded):
     base_url: WebAddress
     model: Annotated[str, Field(min_length=1)]
     api_key: HeaderValue = SecretStr("")
+    prices: Prices | None = None
     extra_body: dict[str, Any] = {}
     timeout: Seconds = 120
     attempts: Count = 5
 
 
-class Principal(Section):
-    token: Annotated[SecretStr, AfterValidator(_token)]
+class Principal(Throttled):
+    token: Token
     roles: list[Role]
     tenant: Name = "default"
-
-
-class Email(Section):
-    host: Host
-    tls: AnyCase[Literal["starttls", "implicit", "none"]] = "starttls"
-    port: Annotated[int, Field(ge=1, le=65535)] | None = None
-    username: str | None = None
-    password: SecretStr | None = None
-    sender: Mailbox = Field(alias="from")
-    to: Annotated[list[Mailbox], Field(min_length=1, max_length=100)]
-    subject: NoticeTemplate = "{{ title }}"
-    text: NoticeTemplate = "{{ summary }}"
-    cut_at: Annotated[int, Field(ge=200)] = 100_000
-
-    @model_validator(mode="after")
-    def _guard_credentials(self) -> Self:
-        if (self.username is None) != (self.password is None):
-            raise ValueError("username and password go together. Give both or neither")
-        if self.password is not None and self.tls == "none" and not _is_loopback(self.host):
-            raise ValueError("the password would cross the network in the clear. Set tls to starttls or implicit")
-        return self
-
-
-class Webhook(Section):
-    """`delivered_when` is for a service that answers 200 to what it refuses."""
-
-    url: SecretAddress
-    headers: dict[HeaderName, HeaderValue] = {}
-    body: dict[str, Annotated[Any, AfterValidator(lambda value: map_texts(value, check_notice_template))]]
-    delivered_when: AboutResponse | None = None
-    cut_at: Annotated[int, Field(ge=200)] = 2000
-
-    @model_validator(mode="after")
-    def _authorize_once(self) -> Self:
-        if "@" in URL(self.url.get_secret_value()).raw_authority and "authorization" in map(str.lower, self.headers):
-            raise ValueError("there are credentials both in the url and in an Authorization header. Keep one")
-        return self
-
-
-class Destination(Section):
-    """It hears of one tenant's approvals. An event that it has not taken within `retry_for` is given up."""
-
-    tenant: Name = "default"
-    retry_for: Seconds = 86_400
-
-
-class Channel(Destination):
-    email: Email | None = None
-    webhook: Webhook | None = None
-    roles: list[Role] = []
-    events: list[AnyCase[EventName]] = ["requested", "reminded", "escalated"]
-
-    @model_validator(mode="after")
-    def _choose_one(self) -> Self:
-        if (self.email is None) == (self.webhook is None):
-            raise ValueError("a channel must say how it sends. Give it either email or webhook")
-        return self
-
-
-class ApprovalSystem(Destination):
-    secret: Annotated[SecretStr, AfterValidator(_webhook_secret)]
-    roles: list[Role]
-    webhook: SecretAddress | None = None
 
 
 class Http(Section):
@@ -279,11 +112,11 @@ class Probe(Section):
     settle: Seconds = 30
 
 
-class Tool(Approvers):
+class Tool(Approvers, Guarded):
     description: str | None = None
     parameters: dict[str, Any] | None = None
     http: Http | None = None
-    python: Annotated[str, _matching(r"[\w.]+:\w+", "write it as package.module:function")] | None = None
+    python: Annotated[str, matching(r"[\w.]+:\w+", "write it as package.module:function")] | None = None
     effect: AnyCase[EffectKind] = "write"
     timeout: Seconds = 30
     attempts: Count = 5
@@ -294,6 +127,8 @@ class Tool(Approvers):
     bind: dict[str, AboutRun] = {}
     facts: dict[str, Fact] = {}
     rules: list[Rule] = []
+    caps: list[Cap] = []
+    untrusted: bool = False
     repeatable: bool = False
     once_per: OncePer | None = None
     undo: Undo | None = None
@@ -313,6 +148,9 @@ class Limits(Section):
     calls: Count = Field(default_factory=lambda earlier: 10 * earlier.get("rounds", 10))
     tokens: Count = 200_000
     time: Seconds = 900
+    cost: Amount = 10
+    failures: Count = 8
+    repeats: Count = 5
 
 
 class Agent(Section):
@@ -323,13 +161,14 @@ class Agent(Section):
 
 
 class Trigger(Section):
-    topic: Annotated[str, _matching(r"(?!checkrein\.)[\w.-]{1,249}", "name a Kafka topic outside checkrein.*")]
+    topic: Annotated[str, matching(r"(?!checkrein\.)[\w.-]{1,249}", "name a Kafka topic outside checkrein.*")]
     agent: str
     principal: str = Field(alias="as")
     input: Annotated[str, AfterValidator(check_template)]
     when: AboutEvent | None = None
     id: AboutEvent | None = None
     context: dict[str, AboutEvent] = {}
+    untrusted: bool = False
 
 
 class Claims(Section):
@@ -340,7 +179,7 @@ class Claims(Section):
     tenant: str | None = None
 
 
-class Oidc(Section):
+class Oidc(Throttled):
     """`roles` gives the roles that each value of the roles claim grants. A value that it does not list grants none."""
 
     issuer: WebAddress
@@ -359,3 +198,5 @@ class Config(Section):
     tools: dict[ToolName, Tool] = {}
     agents: dict[Name, Agent] = {}
     triggers: list[Trigger] = []
+    budgets: list[Budget] = []
+    max_queued_runs: Count = 3000

@@ -63,6 +63,7 @@ class Batch:
         self._now = 0.0
         self.loaded: dict[Key, Row] = {}
         self.changed: dict[Key, tuple[State, bytes]] = {}
+        self.relied_on: set[Key] = set()
         self.deleted: list[Key] = []
         self.appended: defaultdict[Table, list[tuple[Any, ...]]] = defaultdict(list)
         self.work: list[tuple[Service, Key, object]] = []
@@ -111,6 +112,7 @@ class Batch:
         for key, work in step.work:
             self.work.append((service, key, work))
             self._promised[name] += not isinstance(work, Letter)
+        self.relied_on.update(step.relied_on)
         self.deleted += step.deleted
         return answer
 

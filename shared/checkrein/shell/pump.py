@@ -31,6 +31,9 @@ async def pump(
     commit_at, careful_until = 0.0, time.monotonic() + CAREFUL_SECONDS if careful else 0
     try:
         while True:
+            # A paused consumer still polls, and so keeps its place in the group.
+            is_full = any([await shell.process.services[service].is_full(topic) for topic in consumer.subscription()])
+            (consumer.pause if is_full else consumer.resume)(*consumer.assignment())
             fetched = await _fetch(consumer, starts, careful=time.monotonic() < careful_until)
             messages: list[Message] = [message for group in fetched.values() for message in group]
             await shell.tell(service, messages)

@@ -29,6 +29,10 @@ class Service(ABC):
         """Turn a record of one of `topics` into messages. Raises InvalidInputError to have it dead-lettered."""
         raise NotImplementedError
 
+    async def is_full(self, topic: str) -> bool:
+        """Whether records should stay in this topic for the moment."""
+        return False
+
     def perform(self, work: Any) -> AsyncIterator[Message]:
         """Do slow work, and yield what came of it. Each message is committed before the work goes on."""
         raise NotImplementedError

@@ -27,6 +27,10 @@ def decoder(kind: Any) -> msgspec.json.Decoder[Any]:
     return msgspec.json.Decoder(kind)
 
 
+def first_id_at(prefix: str, time: float) -> str:
+    return f"{prefix}_{max(0, int(time * 1e6)):013x}"
+
+
 class Due(Message):
     """The time that a state gave as `due_at` has come."""
 
@@ -70,11 +74,16 @@ class Step:
         self._tables, self._read, self._entropy = tables, read, entropy
         self.now, self.worker, self.has_room = now, worker, has_room
         self.states: dict[Key, State] = {}
+        self.relied_on: list[Key] = []
         self.deleted: list[Key] = []
         self.rows: list[tuple[Table, tuple[Any, ...]]] = []
         self.messages: list[tuple[str, Message]] = []
         self.events: list[Event] = []
         self.work: list[tuple[Key, object]] = []
+
+    @property
+    def service(self) -> str:
+        return self._tables.service
 
     def get(self, kind: type[S], id: str) -> S | None:
         """Read a state. Changes that are made to it are saved."""
@@ -87,6 +96,10 @@ class Step:
         """Create a state. If another process gets there first, the step is run again."""
         self.states[self._key(state)] = state
         return state
+
+    def rely_on(self, state: State) -> None:
+        """Commit only if nobody has changed this state meanwhile, although this step does not change it."""
+        self.relied_on.append(self._key(state))
 
     def delete(self, kind: type[State], id: str) -> None:
         self.deleted.append((self._tables.of[kind], id))
@@ -108,12 +121,12 @@ class Step:
     def record(self, state: RunState, type: str, /, **data: object) -> None:
         """Add to the run's audit record."""
         state.records += 1
-        stream = state.stream(self._tables.service)
+        stream = state.stream(self.service)
         self.send("audit", Recorded(state.subject, stream, state.records, type, self.now, msgspec.Raw(encode(data))))
 
     def new_id(self, prefix: str) -> str:
         """An id that sorts by time, which keeps lists in order and indexes compact."""
-        return f"{prefix}_{int(self.now * 1e6):013x}{self._entropy.getrandbits(60):015x}"
+        return f"{first_id_at(prefix, self.now)}{self._entropy.getrandbits(60):015x}"
 
     def new_trace_id(self) -> str:
         return f"{self._entropy.getrandbits(128) or 1:032x}"

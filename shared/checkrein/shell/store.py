@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Dialect, Select, Table, bindparam, case, dele
 from sqlalchemy.dialects import postgresql, sqlite
 
 from checkrein.shell.batch import ABSENT, Batch, Row
-from checkrein.shell.database import Database
+from checkrein.shell.database import ConflictError, Database
 from checkrein.shell.recent import Recent
 from checkrein.shell.state import Key, State
 from checkrein.shell.step import decoder
@@ -44,6 +44,8 @@ class Store:
             states[key[0]].append((state.id, revision, state.owner(), state.due_at(), *state.columns(), body))
 
         def statements(connection: Connection) -> None:
+            if not self.database.exclusive:
+                _hold_unchanged(connection, batch)
             # Every process takes its locks in one order, so none deadlocks.
             for table in sorted(states, key=lambda table: table.name):
                 connection.exec_driver_sql(_fenced_upsert(table, connection.dialect), sorted(states[table]))
@@ -106,6 +108,19 @@ class Store:
             return set(connection.scalars(select(leases.c.worker)))
 
         return await self.database.write(statements)
+
+
+def _hold_unchanged(connection: Connection, batch: Batch) -> None:
+    """Lock the rows that the batch relies on, so that whoever changes one commits either before it or after."""
+    for table, ids in _by_table(batch.relied_on - batch.changed.keys()):
+        for id, revision, _ in connection.execute(_by_id_locked(table), {"ids": ids}).all():
+            if revision != batch.loaded[table, id].revision:
+                raise ConflictError(f"{table.name} has changed")
+
+
+@cache
+def _by_id_locked(table: Table) -> Select[Any, Any, Any]:
+    return _by_id(table).with_for_update(read=True)
 
 
 def _by_table(keys: Iterable[Key]) -> Iterable[tuple[Table, list[str]]]:

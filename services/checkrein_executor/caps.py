@@ -1,0 +1,48 @@
+"""Caps on business amounts. A call counts from its intent on, and stops counting only if it provably left no effect."""
+
+from decimal import Decimal
+from typing import Any
+
+from checkrein.errors import InvalidInputError
+from checkrein.expressions.cel import Scope
+from checkrein.shell.meters import Meter
+from checkrein.shell.step import Step
+from checkrein.values import digest
+from checkrein_executor.ledger import Charge, Denial, Entry
+from checkrein_executor.tools.registry import Registered
+
+
+def charges(step: Step, tool: Registered, names: dict[str, Any]) -> list[Charge]:
+    """One for each of the tool's caps. Raises InvalidInputError."""
+    scope, found = Scope(names), []
+    for cap in tool.settings.caps:
+        amount = scope.value(cap.amount)
+        if type(amount) not in (int, float) or amount < 0:
+            raise InvalidInputError(f"`{cap.amount}` must be a number, and not below 0")
+        what = cap.group or (tool.name, cap.amount, cap.by)
+        meter = digest(names["principal"]["tenant"], what, cap.window, cap.by and scope.value(cap.by))
+        found.append(Charge(meter, Decimal(str(amount)), step.now, cap.window))
+    return found
+
+
+def check(step: Step, tool: Registered, names: dict[str, Any]) -> Denial | None:
+    try:
+        wanted = charges(step, tool, names)
+    except InvalidInputError as error:
+        return Denial("denied", "A cap could not be checked for this call.", cause=str(error))
+    for number, (cap, charge) in enumerate(zip(tool.settings.caps, wanted, strict=True), 1):
+        meter = step.get(Meter, charge.meter)
+        used = meter.tally.total(step.now) if meter else 0
+        if used + charge.amount > Decimal(str(cap.max)):
+            cause = f"{used} of {cap.max:.15g} is used"
+            return Denial("cap_reached", "This call would exceed a cap.", rule=f"{tool.name} cap {number}", cause=cause)
+    return None
+
+
+def settle(step: Step, entry: Entry) -> None:
+    counts = entry.outcome not in ("not_done", "undone") or entry.may_yet_happen()
+    if entry.charges and counts != entry.charged:
+        entry.charged = counts
+        for charge in {charge.meter: charge for charge in entry.charges}.values():
+            meter = step.get(Meter, charge.meter) or step.add(Meter(charge.meter))
+            meter.tally.add(charge.amount if counts else -charge.amount, at=charge.at, window=charge.window)

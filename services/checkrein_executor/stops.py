@@ -1,0 +1,55 @@
+"""The kill switch. Every attempt's commit relies on it, so once a stop has been committed no replica starts one."""
+
+from collections.abc import Iterable
+
+from msgspec import field
+
+from checkrein.api.routes import Caller
+from checkrein.messages import Message, Subject
+from checkrein.resources import Page, Stop, moment
+from checkrein.shell.brakes import Brakes
+from checkrein.shell.state import State
+from checkrein.shell.step import Step
+
+
+class Switchboard(State):
+    """One tenant's stops, by target."""
+
+    stops: dict[str, Stop] = field(default_factory=dict)
+
+    def public(self) -> Page[Stop]:
+        return Page(list(self.stops.values()))
+
+
+class Switched(Message):
+    caller: Caller
+    target: str
+    on: bool
+    comment: str | None = None
+
+
+def switch(brakes: Brakes, message: Switched) -> Page[Stop]:
+    step, caller, target = brakes.step, message.caller, message.target
+    board = _switchboard(step, caller.tenant)
+    if message.on:
+        board.stops.setdefault(target, Stop(target, caller.name, moment(step.now), message.comment))
+        brakes.shut(brake_id(caller.tenant, target), shut=True)
+    elif board.stops.pop(target, None):
+        brakes.shut(brake_id(caller.tenant, target), shut=False)
+    return board.public()
+
+
+def stop_on(step: Step, subject: Subject, tools: Iterable[str]) -> Stop | None:
+    """The stop, if any, that keeps this run from using these tools."""
+    board = _switchboard(step, subject.tenant)
+    step.rely_on(board)
+    targets = ("all", f"agent:{subject.agent}", *(f"tool:{tool}" for tool in tools)) if board.stops else ()
+    return next((board.stops[target] for target in targets if target in board.stops), None)
+
+
+def brake_id(tenant: str, target: str) -> str:
+    return f"stop:{tenant}:{target}"
+
+
+def _switchboard(step: Step, tenant: str) -> Switchboard:
+    return step.get(Switchboard, tenant) or step.add(Switchboard(tenant))

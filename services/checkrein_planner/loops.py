@@ -1,0 +1,30 @@
+"""Notices a model that is stuck: one that gets the same answer to the same call, or keeps failing with one tool."""
+
+from checkrein.values import digest
+from checkrein_planner.state import StoredRun
+
+MAX_REMEMBERED_CALLS = 16
+
+_SUCCESS = '{"ok":true'
+_NO_FAULT = tuple(f'{{"ok":false,"error":{{"code":"{code}"' for code in ("skipped", "already_done", "cancelled"))
+
+
+def note_calls(run: StoredRun) -> None:
+    run.marks = [(call.tool, digest("".join(call.arguments.split()))[:12]) for call in run.unsent]
+
+
+def note_results(run: StoredRun, results: list[str]) -> None:
+    """Each call and each tool counts once in a turn, since the model had not yet seen how the first one went."""
+    calls = list(zip(run.marks, results, strict=False))
+    for mark in dict.fromkeys(digest(*call)[:12] for call in calls):
+        run.repeats[mark] = run.repeats.pop(mark, 0) + 1
+    failed = {tool for (tool, _), result in calls if not result.startswith((_SUCCESS, *_NO_FAULT))}
+    for tool in sorted(failed):
+        run.tool_failures[tool] = run.tool_failures.pop(tool, 0) + 1
+    for (tool, _), result in calls:
+        if result.startswith(_SUCCESS):
+            run.tool_failures.pop(tool, None)
+    run.marks = []
+    for counts in (run.repeats, run.tool_failures):
+        while len(counts) > MAX_REMEMBERED_CALLS:
+            del counts[min(counts, key=counts.__getitem__)]
