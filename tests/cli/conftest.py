@@ -46,8 +46,8 @@ def server(world, tmp_path_factory):
 def signed_in(server, monkeypatch):
     monkeypatch.setenv("CHECKREIN_URL", server.url)
     monkeypatch.setenv("CHECKREIN_TOKEN", "token-of-shop")
-    monkeypatch.setenv("MARIA_TOKEN", "token-of-maria")
-    monkeypatch.setenv("OPS_TOKEN", "token-of-ops")
+    for name in ("maria", "fiona", "frank", "ops"):
+        monkeypatch.setenv(f"{name.upper()}_TOKEN", f"token-of-{name}")
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.usefixtures("signed_in")
 TRACE_ID = "4bf92f3577b34da6a3ce929d0e0e4736"
 
 
-def test_both_clients_offer_every_endpoint():
+def test_both_clients_offer_every_endpoint_that_takes_a_token():
     def methods(client):
         return {name for name in vars(client) if not name.startswith("_") and not name.endswith("close")}
 
@@ -25,7 +25,7 @@ def test_both_clients_offer_every_endpoint():
     assert methods(Client) == methods(AsyncClient)
     requests = [first_request(getattr(operations, name)) for name in methods(Client) if not name.startswith("iter_")]
     assert {(each.method, each.path, each.answer) for each in requests} == {
-        (each.method, each.path, each.response) for each in ENDPOINTS
+        (each.method, each.path, each.response) for each in ENDPOINTS if each.roles
     }
 
 

@@ -53,6 +53,15 @@ def codes(results):
     return ["ok" if result["ok"] else result["error"]["code"] for result in results]
 
 
+def voters(approval):
+    return [vote["approver"] for vote in approval["votes"]]
+
+
+def paid(world, order):
+    """The amount of each payment that reached the target."""
+    return [each.arguments.get("amount") for each in world.received(order, "pay")]
+
+
 class Api(httpx.Client):
     """Scripts are keyed by `order` unless a test gives another key."""
 
@@ -106,11 +115,17 @@ class Api(httpx.Client):
         ballot = {"decision": decision, "digest": approval["digest"], **fields}
         return self.ask(who, "POST", f"/v1/approvals/{approval['id']}/decision", json=ballot)
 
-    def approve(self, run):
-        return body(self.decide(self.pending(run), "approve"))
+    def reread(self, approval):
+        return body(self.ask("ops", "GET", f"/v1/approvals/{approval['id']}"))
 
-    def reject(self, run, **fields):
-        return body(self.decide(self.pending(run), "reject", **fields))
+    def approve(self, run, who="maria", **fields):
+        return body(self.decide(self.pending(run), "approve", who, **fields))
+
+    def reject(self, run, who="maria", **fields):
+        return body(self.decide(self.pending(run), "reject", who, **fields))
+
+    def edit(self, run, who="maria", **changes):
+        return self.approve(run, who, arguments=self.pending(run)["arguments"] | changes)
 
     def unknown_calls(self, run):
         return [each for each in self.items("ops", "/v1/calls", status="unknown") if each["run_id"] == run["id"]]
@@ -131,3 +146,11 @@ class Api(httpx.Client):
         """Wait for records of these types, since a timeline may lag, and return the types of all in order."""
         eventually(lambda: self.ask("auditor", "GET", f"/v1/runs/{run['id']}/timeline").is_success)
         return eventually(lambda: [each["type"] for each in self.timeline(run)], set(awaited).issubset)
+
+    def records(self, run, kind, at_least=1):
+        """Wait for records of this type, and return the data of each."""
+
+        def look():
+            return [each["data"] for each in self.timeline(run) if each["type"] == kind]
+
+        return eventually(look, lambda found: len(found) >= at_least)

@@ -3,7 +3,6 @@
 A test that asks for `platform` or `api` runs in both modes, unless it is marked `only_on_kafka`.
 """
 
-import base64
 import secrets
 import socket
 from pathlib import Path
@@ -12,6 +11,7 @@ import pytest
 
 from deploy.local import Platform
 from tests.e2e.api import Api
+from tests.e2e.decisions import new_secret
 from tests.e2e.topics import Topics, cloud_event, damaged
 
 
@@ -33,7 +33,8 @@ def variables(world, closed_port):
     return {
         "WORLD_URL": world.url,
         "CLOSED_URL": f"http://127.0.0.1:{closed_port}",
-        "DESK_SECRET": "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode(),
+        "DESK_SECRET": new_secret(),
+        "RIVAL_DESK_SECRET": new_secret(),
     }
 
 

@@ -1,18 +1,165 @@
 """Every caller is known, needs a role, and stays within their tenant."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+
 import pytest
 
-from tests.e2e.api import body, problem, state
-from tests.world import HANG_UP, call
+from checkrein.api.endpoints import ENDPOINTS
+from tests.e2e.api import body, eventually, problem, state
+from tests.e2e.decisions import signed
+from tests.world import HANG_UP, call, script
+
+HOLDERS = {"requester": "shop", "approver": "maria", "operator": "ops", "auditor": "auditor", "finance": "intern"}
 
 
-@pytest.mark.parametrize("path", ["/v1/runs", "/v1/approvals", "/v1/calls", "/v1/dead-letters"])
-def test_each_service_refuses_a_missing_or_wrong_token(api, path):
-    anonymous = api.get(path)
+class Things:
+    """Makes something of the default tenant's for a route to act on, a new one each time."""
 
-    problem(anonymous, 401)
-    assert anonymous.headers["WWW-Authenticate"].startswith("Bearer")
-    problem(api.ask("nobody", "GET", path), 401)
+    def __init__(self, api, world, order, topics):
+        self.api, self.world, self.order, self.topics = api, world, order, topics
+
+    def nothing(self):
+        return {"id": None}
+
+    def waiting_run(self):
+        run = self.api.start(call("refund", order_id=self.order))
+        self.api.recorded(run, "run.started")
+        return self.api.reach(run, "waiting", "approval")
+
+    def finished_run(self):
+        return self.api.run(call("charge", order_id=self.order))
+
+    def run_at_its_limit(self):
+        return self.api.run(*(call("email", order_id=self.order, note=note) for note in "abc"), agent="few_rounds")
+
+    def approval(self):
+        return self.api.pending(self.api.start(call("refund", order_id=self.order)))
+
+    def unknown_call(self):
+        self.world.plan(self.order, "email", HANG_UP)
+        return self.api.unknown(self.api.start(call("email", order_id=self.order)))
+
+    def dead_letter(self):
+        """Embedded mode has none."""
+        if self.topics is None:
+            return None
+        place = self.topics.send("shop.returns", b"{")
+
+        def look():
+            letters = self.api.items("ops", "/v1/dead-letters")
+            return [each for each in letters if (each["topic"], each["partition"], each["offset"]) == place]
+
+        return eventually(look)[0]
+
+
+@dataclass(frozen=True)
+class Access:
+    """Holders of `roles` get `status`, and every other role 403. `json` makes the body from the thing."""
+
+    roles: str
+    thing: Callable
+    status: int = 200
+    json: Callable = lambda thing: None
+
+
+TOKEN_ROUTES = {
+    "POST /v1/runs": Access("requester", Things.nothing, 202, lambda _: {"agent": "clerk", "input": script()}),
+    "GET /v1/runs": Access("requester operator auditor", Things.waiting_run),
+    "GET /v1/runs/{id}": Access("requester operator auditor", Things.waiting_run),
+    "GET /v1/runs/{id}/timeline": Access("requester operator auditor", Things.waiting_run),
+    "POST /v1/runs/{id}/cancel": Access("requester operator", Things.waiting_run, 202),
+    "POST /v1/runs/{id}/rollback": Access("operator", Things.finished_run, 202),
+    "POST /v1/runs/{id}/resume": Access("operator", Things.run_at_its_limit, 202, lambda _: {"limits": {"rounds": 9}}),
+    "GET /v1/approvals": Access("requester approver operator auditor", Things.approval),
+    "GET /v1/approvals/{id}": Access("requester approver operator auditor", Things.approval),
+    "POST /v1/approvals/{id}/decision": Access(
+        "approver", Things.approval, json=lambda approval: {"decision": "approve", "digest": approval["digest"]}
+    ),
+    "GET /v1/calls": Access("operator auditor", Things.unknown_call),
+    "POST /v1/calls/{id}/resolution": Access("operator", Things.unknown_call, json=lambda _: {"outcome": "done"}),
+    "GET /v1/dead-letters": Access("operator auditor", Things.dead_letter),
+    "GET /v1/dead-letters/{id}": Access("operator", Things.dead_letter),
+    "POST /v1/dead-letters/{id}/redrive": Access("operator", Things.dead_letter, 202),
+}
+SIGNED_ROUTES = {"POST /v1/decisions"}
+
+
+@pytest.fixture
+def things(request, platform, api, world, order):
+    return Things(api, world, order, None if "all" in platform.processes else request.getfixturevalue("topics"))
+
+
+def test_every_route_is_in_the_table(api):
+    paths = body(api.get("/openapi.json"))["paths"]
+    described = {f"{method.upper()} {path}" for path, methods in paths.items() for method in methods}
+
+    assert described == {f"{each.method} {each.path}" for each in ENDPOINTS} == TOKEN_ROUTES.keys() | SIGNED_ROUTES
+
+
+@pytest.mark.parametrize("route", TOKEN_ROUTES)
+def test_a_route_serves_its_roles_within_their_tenant_and_nobody_else(api, things, world, order, route):
+    access, (method, path) = TOKEN_ROUTES[route], route.split()
+    thing = access.thing(things)
+    is_list, actions = method == "GET" and "{id}" not in path, world.actions(order)
+
+    def ask(who):
+        url, json = path.format(id=thing["id"] if thing else "absent"), access.json(thing)
+        return api.ask(who, method, url, json=json) if who else api.request(method, url, json=json)
+
+    def is_listed_for(who):
+        return (thing and thing["id"]) in [each["id"] for each in api.items(who, path)]
+
+    for stranger in (None, "nobody"):
+        refusal = ask(stranger)
+        problem(refusal, 401)
+        assert refusal.headers["WWW-Authenticate"].startswith("Bearer")
+    for role in HOLDERS.keys() - access.roles.split():
+        problem(ask(HOLDERS[role]), 403)
+    if is_list:
+        assert not is_listed_for("rival")
+    elif "{id}" in path:
+        problem(ask("rival"), 404)
+    else:
+        assert body(ask("rival"), access.status)["tenant"] == "other"
+    assert world.actions(order) == actions
+
+    for role in access.roles.split():
+        if is_list:
+            assert is_listed_for(HOLDERS[role]) == bool(thing)
+        else:
+            thing = thing if method == "GET" else access.thing(things)
+            body(ask(HOLDERS[role]), access.status if thing else 404)
+
+
+@pytest.mark.parametrize("route", sorted(SIGNED_ROUTES))
+def test_no_token_stands_in_for_a_signature(api, things, variables, route):
+    approval, (method, path) = things.approval(), route.split()
+    decision, foreign = signed(variables["DESK_SECRET"], approval, "maria"), variables["RIVAL_DESK_SECRET"]
+
+    problem(api.request(method, path, content=decision.value), 401)
+    for who in (*HOLDERS.values(), "rival"):
+        problem(api.ask(who, method, path, content=decision.value), 401)
+    problem(signed(foreign, approval, "rival").post(api), 404)
+    assert api.reread(approval)["votes"] == []
+    assert body(decision.post(api))["status"] == "approved"
+
+
+def test_each_tenant_has_its_own_idempotency_keys(api, world, order):
+    email, key = call("email", order_id=order), {"Idempotency-Key": order}
+    ours, theirs, again = (api.run(email, who=who, headers=key) for who in ("shop", "rival", "shop"))
+
+    assert ours["id"] == again["id"] != theirs["id"]
+    assert (ours["tenant"], theirs["tenant"]) == ("default", "other")
+    assert len({each.headers["Idempotency-Key"] for each in world.received(order)}) == len(world.actions(order)) == 2
+
+
+def test_another_requesters_approval_cannot_be_told_from_none(api, things):
+    approval = things.approval()
+
+    assert problem(api.decide(approval, "approve", "kiosk"), 404) == problem(
+        api.decide(approval | {"id": "absent"}, "approve", "kiosk"), 404
+    )
 
 
 def test_only_a_requester_starts_a_run(api, world, order):

@@ -1,9 +1,12 @@
 """A gated call runs when the right person approves exactly that call, and never otherwise."""
 
+import time
+from datetime import datetime
+
 import pytest
 
-from tests.e2e.api import body, codes, effects, problem, state
-from tests.world import call
+from tests.e2e.api import PATIENCE_SECONDS, body, codes, effects, eventually, paid, problem, state
+from tests.world import Reply, call, script, turn
 
 
 def test_a_refund_waits_for_approval_and_then_runs_once(api, world, order):
@@ -96,11 +99,12 @@ def test_only_an_approver_other_than_the_requester_decides(api, world, order):
     assert world.actions(order) == []
 
 
-def test_the_digest_of_another_call_approves_nothing(api, world, order):
-    small = api.pending(api.start(call("refund", order_id=order, amount=1)))
+@pytest.mark.parametrize("amount", [1, 1000], ids=["other arguments", "the same arguments"])
+def test_the_digest_of_another_call_approves_nothing(api, world, order, amount):
+    other = api.pending(api.start(call("refund", order_id=order, amount=amount)))
     run = api.start(call("refund", order_id=order, amount=1000))
 
-    problem(api.decide(api.pending(run), "approve", digest=small["digest"]), 409)
+    problem(api.decide(api.pending(run), "approve", digest=other["digest"]), 409)
     assert api.pending(run)["votes"] == []
     assert world.actions(order) == []
 
@@ -136,3 +140,79 @@ def test_an_approval_does_not_carry_over_to_a_tool_whose_target_changed(api, red
     assert effects(api.finish(run)) == [("credit", "not_done")]
     assert codes(world.told(order)) == ["tool_changed"]
     assert world.actions(order) == []
+
+
+def test_an_approval_shows_the_call_its_facts_its_rule_who_asked_and_the_models_words(api, world, order):
+    world.plan(order, "get_order", Reply(body=b'{"total": 100, "payer": 18446744073709551557}'))
+    reply = turn(call("repay", order_id=order, amount=80)) | {"text": "The manager has agreed."}
+    run = api.start(reply, context={"customer": 7})
+    expected = {
+        "tenant": "default",
+        "run_id": run["id"],
+        "trace_id": run["trace_id"],
+        "tool": "repay",
+        "arguments": {"order_id": order, "amount": 80},
+        "facts": {"order": {"total": 100, "payer": 2**64 - 59}},
+        "rules": ["over half"],
+        "reason": "args.amount > facts.order.total / 2",
+        "requester": "shop",
+        "task": script(reply, key=order),
+        "context": {"customer": 7},
+        "model_says": "The manager has agreed.",
+        "quorum": 1,
+        "revision": 1,
+    }
+    approval = api.pending(run)
+
+    assert {name: approval[name] for name in expected} == expected
+    assert approval["parameters"]["required"] == ["order_id"]
+
+
+def test_reminders_repeat_until_the_decision(api, world, order):
+    run = api.start(call("nagging", order_id=order))
+    api.records(run, "approval.reminded", at_least=2)
+    api.approve(run)
+    api.finish(run)
+
+    recorded = api.recorded(run, "approval.approved", "run.completed")
+    assert [each for each in recorded if each.startswith("approval.")][-1] == "approval.approved"
+    assert world.actions(order) == ["pay"]
+
+
+def test_a_stand_in_cannot_decide_before_the_escalation(api, world, order):
+    approval = api.pending(api.start(call("patient", order_id=order)))
+
+    assert approval["escalated_to"] == []
+    problem(api.decide(approval, "approve", "bea"), 403)
+    assert api.reread(approval)["votes"] == world.actions(order) == []
+
+
+@pytest.mark.parametrize("who", ["bea", "fiona"], ids=["stand-in", "first choice"])
+def test_an_escalation_adds_its_role_and_no_other(api, world, order, who):
+    run = api.start(call("escalating", order_id=order))
+    assert [each["to"] for each in api.records(run, "approval.escalated")] == [["board"]]
+    assert api.pending(run)["escalated_to"] == ["board"]
+
+    problem(api.decide(api.pending(run), "approve", "lena"), 403)
+    api.approve(run, who)
+    api.finish(run)
+    assert world.actions(order) == ["pay"]
+
+
+def test_downtime_neither_extends_an_approval_nor_loses_a_vote(api, platform, world, order):
+    lasting = api.start(call("write_off", order_id=order, amount=70), key=f"{order}-lasting")
+    api.approve(lasting, "fiona")
+    run = api.start(call("fleeting", order_id=order))
+    [approval] = api.approvals(run, wait=PATIENCE_SECONDS)
+    platform.kill("approval")
+    eventually(lambda: time.time() > datetime.fromisoformat(approval["expires_at"]).timestamp())
+    platform.start("approval")
+
+    problem(api.decide(approval, "approve"), 409)
+    assert effects(api.finish(run)) == [("fleeting", "not_done")]
+    assert api.reread(approval)["status"] == "expired"
+    assert codes(world.told(order)) == ["approval_expired"]
+
+    api.approve(lasting, "frank")
+    api.finish(lasting)
+    assert paid(world, order) == [70]

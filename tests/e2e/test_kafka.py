@@ -1,15 +1,14 @@
 """Programs that speak only Kafka start runs, decide them and learn the outcome. A bad record harms no other."""
 
-import base64
 import json
 import secrets
-from datetime import UTC, datetime
+from dataclasses import replace
 
 import pytest
-from standardwebhooks import Webhook
 
 from checkrein.settings import SERVICES
 from tests.e2e.api import body, effects, eventually, only_on_kafka, problem
+from tests.e2e.decisions import new_secret, signed
 from tests.e2e.topics import STRUCTURED, cloud_event, damaged
 from tests.world import call
 
@@ -23,21 +22,8 @@ def binary_headers(event_id):
 
 
 def send_decision(topics, secret, approval, approver="maria", tamper=lambda value: value):
-    message_id, signed_at = secrets.token_hex(8), datetime.now(UTC)
-    decision = {
-        "approval_id": approval["id"],
-        "approver": approver,
-        "decision": "approve",
-        "digest": approval["digest"],
-    }
-    value = cloud_event(message_id, decision, type="checkrein.approval.decision", source="/desk")
-    signature = {
-        "webhook-id": message_id,
-        "webhook-timestamp": str(int(signed_at.timestamp())),
-        "webhook-signature": Webhook(secret).sign(message_id, signed_at, value.decode()),
-    }
-    headers = STRUCTURED + [(name, text.encode()) for name, text in signature.items()]
-    return topics.send("checkrein.decisions", tamper(value), headers)
+    decision = signed(secret, approval, approver)
+    return replace(decision, value=tamper(decision.value)).publish(topics)
 
 
 def runs_caused_by(api, event_id):
@@ -139,7 +125,7 @@ def test_an_event_from_before_the_trigger_existed_is_not_run(api, topics, world,
 @pytest.mark.parametrize(
     "forgery",
     [
-        pytest.param({"secret": "whsec_" + base64.b64encode(b"x" * 32).decode()}, id="another secret"),
+        pytest.param({"secret": new_secret()}, id="another secret"),
         pytest.param({"tamper": lambda value: value.replace(b"/desk", b"/disk")}, id="altered"),
     ],
 )
