@@ -11,6 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from deploy.local.cache import conda, installed
+from deploy.local.certificates import Authority
 from deploy.local.processes import Process, Server, free_port, run
 
 POM = Path(__file__).with_name("pom.xml")
@@ -26,14 +27,23 @@ JVM_FLAGS = [
 
 
 class Kafka(Server):
-    """Brokers are numbered from 0. Topics are not created on demand. Data and logs stay in `folder`."""
+    """Brokers are numbered from 0. Topics are not created on demand. Data and logs stay in `folder`.
 
-    def __init__(self, folder: Path, brokers: int = 1) -> None:
+    With an `authority`, they also listen with TLS: at `sasl_bootstrap` for `username` and `password`, by PLAIN or
+    SCRAM, and at `mutual_bootstrap` for clients that show a certificate.
+    """
+
+    def __init__(self, folder: Path, brokers: int = 1, authority: Authority | None = None) -> None:
         self._folder = folder.absolute()
         self._addresses = [f"127.0.0.1:{free_port()}" for _ in range(brokers)]
         self._controllers = [f"127.0.0.1:{free_port()}" for _ in range(brokers)]
         self.bootstrap = ",".join(self._addresses)
         self.processes: list[Process] = []
+        self._authority = authority
+        self._sasl_addresses = [f"127.0.0.1:{free_port()}" for _ in range(brokers)]
+        self._mutual_addresses = [f"127.0.0.1:{free_port()}" for _ in range(brokers)]
+        self.sasl_bootstrap, self.mutual_bootstrap = ",".join(self._sasl_addresses), ",".join(self._mutual_addresses)
+        self.username, self.password = "checkrein", secrets.token_hex(16)
 
     @property
     def pids(self) -> list[int]:
@@ -55,7 +65,9 @@ class Kafka(Server):
         self._folder.mkdir(parents=True, exist_ok=True)
         files = [self._configure(broker) for broker in range(len(self._addresses))]
         cluster_id = urlsafe_b64encode(b"\0" + secrets.token_bytes(15)).decode().rstrip("=")  # Never starts with "-".
-        format_storage = [*java, "kafka.tools.StorageTool", "format", "--cluster-id", cluster_id, "--config"]
+        login = f"[name={self.username},password={self.password}]"
+        logins = [f"--add-scram=SCRAM-SHA-{bits}={login}" for bits in (256, 512) if self._authority]
+        format_storage = [*java, "kafka.tools.StorageTool", "format", "--cluster-id", cluster_id, *logins, "--config"]
         with ThreadPoolExecutor() as threads:
             list(threads.map(lambda file: run([*format_storage, file], cwd=self._folder), files))
         for file in files:
@@ -89,9 +101,36 @@ class Kafka(Server):
             "broker.session.timeout.ms": 4000,
             "log.cleaner.dedupe.buffer.size": 2**23,
         }
+        if self._authority:
+            settings |= self._secured(broker, self._authority)
         file = self._folder / f"kafka-{broker}.properties"
         file.write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
         return file
+
+    def _secured(self, broker: int, authority: Authority) -> dict[str, str]:
+        listeners = {
+            "PLAINTEXT": self._addresses,
+            "CONTROLLER": self._controllers,
+            "SASL_SSL": self._sasl_addresses,
+            "SSL": self._mutual_addresses,
+        }
+        plain = (
+            f'org.apache.kafka.common.security.plain.PlainLoginModule required user_{self.username}="{self.password}";'
+        )
+        scram = "org.apache.kafka.common.security.scram.ScramLoginModule required;"
+        return {
+            "listeners": ",".join(f"{name}://{addresses[broker]}" for name, addresses in listeners.items()),
+            "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL,SSL:SSL",
+            "ssl.keystore.type": "PEM",
+            "ssl.keystore.location": str(authority.issue(f"kafka-{broker}")),
+            "ssl.truststore.type": "PEM",
+            "ssl.truststore.location": str(authority.certificate),
+            "listener.name.ssl.ssl.client.auth": "required",
+            "listener.name.sasl_ssl.sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
+            "listener.name.sasl_ssl.plain.sasl.jaas.config": plain,
+            "listener.name.sasl_ssl.scram-sha-256.sasl.jaas.config": scram,
+            "listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config": scram,
+        }
 
 
 def _await_broker(process: Process) -> None:

@@ -3,6 +3,7 @@
 import os
 import pwd
 import secrets
+import shutil
 import signal
 from contextlib import ExitStack
 from pathlib import Path
@@ -10,6 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from deploy.local.cache import USER_CACHE, conda
+from deploy.local.certificates import Authority
 from deploy.local.processes import Process, Server, free_port, run
 
 # PostgreSQL refuses to run as root, so root runs it as `nobody`, who cannot enter root's home or private folders.
@@ -18,10 +20,11 @@ ROOT_DATA = Path("/var/tmp")
 
 
 class Postgres(Server):
-    """`url` names the database `postgres`. The log stays in `folder`."""
+    """`url` names the database `postgres`. The log stays in `folder`. With an `authority`, it insists on TLS."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, authority: Authority | None = None) -> None:
         self._folder = folder.absolute()
+        self._authority = authority
         self._port = free_port()
         self._password = secrets.token_hex(16)
         self._server_url = f"postgresql://checkrein:{self._password}@127.0.0.1:{self._port}"
@@ -53,10 +56,13 @@ class Postgres(Server):
         parent = ROOT_DATA if as_root else self._folder
         home = Path(cleanup.enter_context(TemporaryDirectory(prefix="checkrein-postgres-", dir=parent)))
         (home / "password").write_text(self._password)
+        if self._authority:
+            shutil.copy(self._authority.issue("postgres"), home / "server.pem")
+            (home / "access").write_text("hostssl all all 127.0.0.1/32 scram-sha-256\n")
         options: dict[str, Any] = {"cwd": home, "env": {"LC_ALL": "C", "TZ": "UTC", "PGDATA": str(home / "data")}}
         if as_root:
             nobody = pwd.getpwnam("nobody")
-            for path in (home / "password", home):
+            for path in (*home.iterdir(), home):
                 os.chown(path, nobody.pw_uid, nobody.pw_gid)
             options |= {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
 
@@ -68,6 +74,9 @@ class Postgres(Server):
             "--unix_socket_directories=",
             "--max_connections=300",
         ]
+        if self._authority:
+            settings += ["--ssl=on", f"--hba_file={home / 'access'}"]
+            settings += [f"--ssl_{part}_file={home / 'server.pem'}" for part in ("cert", "key")]
         self.process = Process([self._bin / "postgres", *settings], self._folder / "postgres.log", **options)
         cleanup.callback(self._stop)
         self.start()

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 
 from checkrein import keys
 from checkrein.api.endpoints import ENDPOINTS, Endpoint
-from checkrein.api.routes import Tokens, View, view
+from checkrein.api.routes import View, view
+from checkrein.api.tokens import Tokens
 from checkrein.config.loading import load_config
 from checkrein.config.schema import Config
 from checkrein.errors import ConfigError
@@ -69,6 +70,7 @@ async def assemble(names: Collection[str], config_path: Path, settings: Settings
     config = load_config(config_path, local)
     if not (config.principals or config.oidc):
         raise ConfigError(f"{config_path}:1: there are no principals, so nobody could use the server. Add one.")
+    identify = Tokens(config, outbound).identify
     if config.triggers and not settings.kafka:
         assembly.warnings.append("triggers are idle, because CHECKREIN_KAFKA is not set")
 
@@ -82,15 +84,14 @@ async def assemble(names: Collection[str], config_path: Path, settings: Settings
     if settings.kafka:
         from checkrein.shell.kafka import Kafka  # An embedded server starts faster without it.
 
-        assembly.kafka = Kafka(settings.kafka)
+        assembly.kafka = Kafka(settings.kafka, settings.kafka_security)
         cleanup.push_async_callback(assembly.kafka.close)
         await assembly.kafka.connect()
 
     shell = assembly.shell = Shell(services, store, assembly.kafka.publish if assembly.kafka else None)
     handlers = planner_routes.handlers(shell, config) | executor_routes.handlers(shell)
     handlers |= approval_routes.handlers(shell, config) | audit_routes.handlers(shell)
-    tokens = Tokens(config.principals)
-    assembly.views |= {each: view(each, handlers[each], tokens) for each in ENDPOINTS if each.service in local}
+    assembly.views |= {each: view(each, handlers[each], identify) for each in ENDPOINTS if each.service in local}
     return assembly
 
 

@@ -1,7 +1,7 @@
 """What the environment says about where a process runs."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Self
 
@@ -21,11 +21,29 @@ def load_variables(path: Path) -> None:
 
 
 @dataclass(frozen=True)
+class KafkaSecurity:
+    """Each field is the variable CHECKREIN_KAFKA_<FIELD>, and empty where that is unset."""
+
+    protocol: str = ""
+    mechanism: str = ""
+    username: str = ""
+    password: str = field(default="", repr=False)
+    ca_file: str = ""
+    cert_file: str = ""
+    key_file: str = ""
+
+    @classmethod
+    def from_environment(cls) -> Self:
+        return cls(*(os.environ.get(f"CHECKREIN_KAFKA_{each.name.upper()}", "") for each in fields(cls)))
+
+
+@dataclass(frozen=True)
 class Settings:
     data_dir: Path
     database_url: str | None
     kafka: str | None
     service_urls: dict[str, list[str]]
+    kafka_security: KafkaSecurity = KafkaSecurity()
 
     @classmethod
     def from_environment(cls) -> Self:
@@ -35,4 +53,5 @@ class Settings:
             database_url=os.environ.get("CHECKREIN_DATABASE_URL") or None,
             kafka=os.environ.get("CHECKREIN_KAFKA") or None,
             service_urls={service: text.replace(",", " ").split() for service, text in urls.items() if text},
+            kafka_security=KafkaSecurity.from_environment(),
         )

@@ -1,6 +1,5 @@
 """From an HTTP request to a service's handler and back: who is calling, what they sent, and problem documents."""
 
-import hashlib
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from http import HTTPStatus
@@ -14,7 +13,6 @@ from starlette.responses import Response
 
 from checkrein.api import requests
 from checkrein.api.endpoints import Endpoint
-from checkrein.config.schema import Principal
 from checkrein.errors import InvalidInputError, Refusal, not_found, suggest
 from checkrein.messages import Subject
 from checkrein.resources import Problem
@@ -49,30 +47,15 @@ class Request(Generic[Query, Body]):
     headers: Headers
 
 
+Identify = Callable[[str], Awaitable[Caller]]
 Handler = Callable[[Request[Any, Any]], Awaitable[object]]
 View = Callable[[HttpRequest], Awaitable[Response]]
 
 
-class Tokens:
-    """Looked up by hash, so that the time a lookup takes tells nothing about a token."""
-
-    def __init__(self, principals: Mapping[str, Principal]) -> None:
-        self._callers = {
-            _hash(principal.token.get_secret_value()): Caller(name, principal.tenant, frozenset(principal.roles))
-            for name, principal in principals.items()
-        }
-
-    def identify(self, authorization: str) -> Caller:
-        scheme, _, token = authorization.partition(" ")
-        if scheme.lower() == "bearer" and (caller := self._callers.get(_hash(token.strip()))):
-            return caller
-        raise Refusal(401, "unauthenticated", "Send a principal's token, as Authorization: Bearer TOKEN.")
-
-
-def view(endpoint: Endpoint, handler: Handler, tokens: Tokens) -> View:
+def view(endpoint: Endpoint, handler: Handler, identify: Identify) -> View:
     async def serve(http: HttpRequest) -> Response:
         if endpoint.roles:
-            request = await _checked(endpoint, tokens, http)
+            request = await _checked(endpoint, identify, http)
         else:
             request = Request(NOBODY, "", None, await read_body(http), http.headers)
         answer = await handler(request)
@@ -81,8 +64,8 @@ def view(endpoint: Endpoint, handler: Handler, tokens: Tokens) -> View:
     return serve
 
 
-async def _checked(endpoint: Endpoint, tokens: Tokens, http: HttpRequest) -> Request[Any, Any]:
-    caller = tokens.identify(http.headers.get("authorization", ""))
+async def _checked(endpoint: Endpoint, identify: Identify, http: HttpRequest) -> Request[Any, Any]:
+    caller = await identify(http.headers.get("authorization", ""))
     if caller.roles.isdisjoint(endpoint.roles):
         raise Refusal(403, "forbidden", f"This needs the role {' or '.join(endpoint.roles)}. Use another token.")
     id = http.path_params.get("id", "")
@@ -134,7 +117,3 @@ def _validated(model: type[requests.Request], part: str, value: Any) -> Any:
                 cause = "It must be a JSON object."
             causes.append(f"{place}: {cause}")
         raise Refusal(422, "invalid_request", " ".join(causes)) from None
-
-
-def _hash(token: str) -> bytes:
-    return hashlib.sha256(token.encode()).digest()

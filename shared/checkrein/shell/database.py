@@ -127,6 +127,9 @@ class Postgres(Database):
             url = URL.create("unreadable")
         if url.get_backend_name() not in ("postgresql", "postgres"):
             raise ConfigError("CHECKREIN_DATABASE_URL must look like postgresql://user:password@host/database.")
+        for name in ("sslrootcert", "sslcert", "sslkey"):  # asyncpg would not say which file it misses.
+            if name in url.query and not Path(str(url.query[name])).is_file():
+                raise ConfigError(f"{name} in CHECKREIN_DATABASE_URL is not a file. Give the path of a PEM file.")
         self._place = f"{url.host}:{url.port or 5432}/{url.database}"
         self._failures = (DBAPIError, PoolTimeoutError, OSError, asyncpg.PostgresError, asyncpg.InterfaceError)
         dsn = url.set(drivername="postgresql").render_as_string(hide_password=False)

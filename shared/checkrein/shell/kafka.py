@@ -9,17 +9,20 @@ from typing import Any, NoReturn
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.errors import (
+    KafkaConnectionError,
     KafkaError,
     TopicAlreadyExistsError,
     for_code,
 )
 from faststream import AckPolicy
 from faststream.kafka import KafkaBroker, Topic
+from faststream.kafka.security import parse_security
 
 from checkrein import messages
 from checkrein.errors import UnavailableError, summarize
 from checkrein.messages import inbox_topic
-from checkrein.settings import SERVICES
+from checkrein.settings import SERVICES, KafkaSecurity
+from checkrein.shell.kafka_security import diagnose, secure
 from checkrein.shell.loop import Shell
 from checkrein.shell.mail import Subscribed
 from checkrein.shell.pump import UNREADABLE, pump
@@ -43,8 +46,9 @@ log = logging.getLogger("checkrein")
 
 
 class Kafka:
-    def __init__(self, servers: str) -> None:
-        self._servers = servers
+    def __init__(self, servers: str, given: KafkaSecurity) -> None:
+        security = secure(given)
+        self._servers, self._security = servers, parse_security(security)
         self._client: dict[str, Any] = {
             "bootstrap_servers": servers.replace(",", " ").split(),
             "request_timeout_ms": REQUEST_SECONDS * 1000,
@@ -52,8 +56,8 @@ class Kafka:
             "metadata_max_age_ms": METADATA_SECONDS * 1000,
         }
         # Not an idempotent producer: readers must recognise duplicates anyway, and that kind can fail for good.
-        self._broker = KafkaBroker(**self._client, acks="all", client_id="checkrein", logger=None)
-        self._observer = AIOKafkaConsumer(**self._client, isolation_level="read_committed")
+        self._broker = KafkaBroker(**self._client, security=security, acks="all", client_id="checkrein", logger=None)
+        self._observer = AIOKafkaConsumer(**self._client, **self._security, isolation_level="read_committed")
         self._readers: list[asyncio.Task[Any]] = []
 
     async def connect(self) -> None:
@@ -62,6 +66,9 @@ class Kafka:
             await self._observer.start()
             await self._create(OWN_TOPICS - await self._observer.topics())
             await self._broker.connect()
+        except KafkaConnectionError as error:
+            cause = await diagnose(self._client["bootstrap_servers"], self._security)
+            raise UnavailableError(self._explain(cause or error)) from None
         except (KafkaError, OSError, ValueError) as error:
             raise UnavailableError(self._explain(error)) from None
 
@@ -101,7 +108,7 @@ class Kafka:
     async def _create(self, topics: Iterable[str]) -> None:
         if not topics:
             return
-        admin = AIOKafkaAdminClient(**self._client)
+        admin = AIOKafkaAdminClient(**self._client, **self._security)
         try:
             await admin.start()
             replicas = min(3, len((await admin.describe_cluster())["brokers"]))
@@ -170,5 +177,5 @@ class Kafka:
             await asyncio.sleep(HEALTH_SECONDS)
 
     def _explain(self, error: Exception) -> str:
-        cause = summarize(error)
-        return f"the Kafka broker at {self._servers} cannot be used ({cause}). Check that it runs, and CHECKREIN_KAFKA."
+        remedy = "Check that it runs, and CHECKREIN_KAFKA with its TLS and SASL variables"
+        return f"the Kafka broker at {self._servers} cannot be used ({summarize(error)}). {remedy}."
