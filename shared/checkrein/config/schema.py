@@ -70,9 +70,9 @@ def _web_address(value: str) -> str:
 
 def _secret_address(value: SecretStr) -> SecretStr:
     try:
-        _web_address(value.get_secret_value())
+        (URL(_web_address(value.get_secret_value())).raw_host or "").encode("idna")
     except ValueError:  # Its text may quote the address.
-        raise ValueError("this is not a web address. Start it with http:// or https:// and a host") from None
+        raise ValueError("this is not a web address. Give http:// or https:// and a host, with no user@") from None
     return value
 
 
@@ -130,7 +130,7 @@ AboutRun = Annotated[str, _expression("call", "context", "principal")]
 AboutCall = Annotated[str, _expression("args", "call", "context", "principal")]
 AboutResult = Annotated[str, _expression("args", "call", "context", "principal", "result")]
 AboutResponse = Annotated[str, _expression("response")]
-NoticeTemplate = Annotated[str, AfterValidator(check_notice_template)]
+NoticeTemplate = Annotated[str, AfterValidator(check_notice_template), Field(validate_default=True)]
 Condition = Annotated[str, _expression("args", "facts", "calls", "context", "principal", "now")]
 EventName = Literal[
     "requested", "reminded", "escalated", "voted", "approved", "rejected", "expired", "withdrawn", "superseded"
@@ -186,12 +186,6 @@ class Webhook(Section):
     body: dict[str, Annotated[Any, AfterValidator(lambda value: map_texts(value, check_notice_template))]]
     delivered_when: AboutResponse | None = None
     cut_at: Annotated[int, Field(ge=200)] = 2000
-
-    @model_validator(mode="after")
-    def _authorize_once(self) -> Self:
-        if "@" in URL(self.url.get_secret_value()).raw_authority and "authorization" in map(str.lower, self.headers):
-            raise ValueError("there are credentials both in the url and in an Authorization header. Keep one")
-        return self
 
 
 class Destination(Section):
