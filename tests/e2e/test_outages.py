@@ -69,9 +69,10 @@ def test_a_server_that_is_down_at_start_gives_a_one_line_cause(
         if missing == "database"
         else {"CHECKREIN_DATABASE_URL": postgres.create_database("without_kafka"), "CHECKREIN_KAFKA": address}
     )
+    paths = {name: value for name, value in os.environ.items() if name in ("PATH", "PYTHONPATH")}
     result = subprocess.run(
         [CHECKREIN, "serve", "--config", config, "--port", str(free_port())],
-        env={"PATH": os.environ["PATH"], "CHECKREIN_DATA_DIR": str(tmp_path), **variables, **settings},
+        env={**paths, "CHECKREIN_DATA_DIR": str(tmp_path), **variables, **settings},
         capture_output=True,
         text=True,
         timeout=PATIENCE_SECONDS,
