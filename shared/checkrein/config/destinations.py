@@ -1,7 +1,6 @@
 """The sections that say who hears of approvals: approval systems, and channels for notifications."""
 
 import base64
-from ipaddress import ip_address
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -10,7 +9,6 @@ from pydantic import (
     SecretStr,
     model_validator,
 )
-from yarl import URL
 
 from checkrein.config.fields import (
     AboutResponse,
@@ -24,20 +22,14 @@ from checkrein.config.fields import (
     Seconds,
     SecretAddress,
     Section,
+    is_loopback,
 )
 from checkrein.config.notices import check_notice_template, map_texts
 
-NoticeTemplate = Annotated[str, AfterValidator(check_notice_template)]
+NoticeTemplate = Annotated[str, AfterValidator(check_notice_template), Field(validate_default=True)]
 EventName = Literal[
     "requested", "reminded", "escalated", "voted", "approved", "rejected", "expired", "withdrawn", "superseded"
 ]
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _webhook_secret(value: SecretStr) -> SecretStr:
@@ -66,7 +58,7 @@ class Email(Section):
     def _guard_credentials(self) -> Self:
         if (self.username is None) != (self.password is None):
             raise ValueError("username and password go together. Give both or neither")
-        if self.password is not None and self.tls == "none" and not _is_loopback(self.host):
+        if self.password is not None and self.tls == "none" and not is_loopback(self.host):
             raise ValueError("the password would cross the network in the clear. Set tls to starttls or implicit")
         return self
 
@@ -79,12 +71,6 @@ class Webhook(Section):
     body: dict[str, Annotated[Any, AfterValidator(lambda value: map_texts(value, check_notice_template))]]
     delivered_when: AboutResponse | None = None
     cut_at: Annotated[int, Field(ge=200)] = 2000
-
-    @model_validator(mode="after")
-    def _authorize_once(self) -> Self:
-        if "@" in URL(self.url.get_secret_value()).raw_authority and "authorization" in map(str.lower, self.headers):
-            raise ValueError("there are credentials both in the url and in an Authorization header. Keep one")
-        return self
 
 
 class Destination(Section):

@@ -2,6 +2,7 @@
 
 import re
 from datetime import timedelta
+from ipaddress import ip_address
 from typing import Annotated, Literal, TypeVar
 
 from pydantic import (
@@ -63,9 +64,22 @@ def _web_address(value: str) -> str:
 
 def _secret_address(value: SecretStr) -> SecretStr:
     try:
-        _web_address(value.get_secret_value())
+        (URL(_web_address(value.get_secret_value())).raw_host or "").encode("idna")
     except ValueError:  # Its text may quote the address.
-        raise ValueError("this is not a web address. Start it with http:// or https:// and a host") from None
+        raise ValueError("this is not a web address. Give http:// or https:// and a host, with no user@") from None
+    return value
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _protected(value: str) -> str:
+    if (url := URL(value)).scheme == "http" and not is_loopback(url.host or ""):
+        raise ValueError("over plain http, anyone on the way could swap the keys. Use https")
     return value
 
 
@@ -91,6 +105,7 @@ Count = Annotated[int, Field(gt=0, le=10**15)]
 Name = Annotated[str, matching(r"[\w.-]{1,64}", "a name is 1 to 64 letters, digits, dots, dashes or underscores")]
 ToolName = Annotated[str, matching(r"[A-Za-z0-9_-]{1,64}", "models accept tool names of 1 to 64 of A-Z a-z 0-9 _ -")]
 WebAddress = Annotated[str, AfterValidator(_web_address)]
+ProtectedAddress = Annotated[WebAddress, AfterValidator(_protected)]
 SecretAddress = Annotated[SecretStr, AfterValidator(_secret_address)]
 Host = Annotated[str, matching(r"(?a)([\w-]{1,63}(\.|$))+|([\da-f]*:){2,7}[\da-f]+", "give a host's name alone")]
 Mailbox = Annotated[str, matching(r"(?a)([\w+'-]+\.)*[\w+'-]+@([\w-]+\.)*[\w-]+", "write it as name@example.com")]

@@ -25,6 +25,7 @@ from checkrein.config.fields import (
     HeaderName,
     HeaderValue,
     Name,
+    ProtectedAddress,
     Role,
     Seconds,
     Section,
@@ -182,9 +183,9 @@ class Claims(Section):
 class Oidc(Throttled):
     """`roles` gives the roles that each value of the roles claim grants. A value that it does not list grants none."""
 
-    issuer: WebAddress
+    issuer: ProtectedAddress
     audience: Annotated[str, Field(min_length=1)]
-    jwks_url: WebAddress | None = None
+    jwks_url: ProtectedAddress | None = None
     claims: Claims = Claims()
     roles: Annotated[dict[str, list[Role]], Field(min_length=1)]
 
