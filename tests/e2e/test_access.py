@@ -156,10 +156,11 @@ def test_each_tenant_has_its_own_idempotency_keys(api, world, order):
 
 def test_another_requesters_approval_cannot_be_told_from_none(api, things):
     approval = things.approval()
+    theirs, absent = (api.decide(each, "approve", "kiosk") for each in (approval, approval | {"id": "absent"}))
 
-    assert problem(api.decide(approval, "approve", "kiosk"), 404) == problem(
-        api.decide(approval | {"id": "absent"}, "approve", "kiosk"), 404
-    )
+    assert body(theirs, 403) == body(absent, 403)
+    body(api.decide(approval, "reject"))
+    assert "approval.decision_refused" not in api.recorded({"id": approval["run_id"]}, "approval.rejected")
 
 
 def test_only_a_requester_starts_a_run(api, world, order):

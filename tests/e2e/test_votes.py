@@ -105,9 +105,8 @@ def test_only_the_requester_confirms(api, world, order):
     [confirmation] = api.items("shop", "/v1/approvals", run_id=run["id"], wait=30)
 
     assert confirmation["level"] == "confirm"
-    for who in ("maria", "omar", "ops"):
+    for who in ("maria", "omar", "ops", "kiosk"):
         problem(api.decide(confirmation, "approve", who), 403)
-    assert api.decide(confirmation, "approve", "kiosk").is_client_error
     assert paid(world, order) == []
     body(api.decide(confirmation, "approve", "shop"))
     api.finish(run)
