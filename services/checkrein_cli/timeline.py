@@ -39,6 +39,7 @@ _PHRASES = {
     "fact.failed": ("for {tool}:", "{error}"),
     "probe.answered": ("for {tool}", "-> {result}"),
     "probe.failed": ("for {tool}:", "{error}"),
+    "delivery.abandoned": ("to {destination}", "after {attempts} attempts:", "{error}"),
     "permit.refused": ("{tool}:", "{cause}"),
     "approval.requested": ("{tool}", "{arguments}"),
     "approval.approved": _VOTE,

@@ -99,7 +99,7 @@ class Gate:
     def _roles(self, ledger: Ledger) -> list[str]:
         """The requester's roles when the run started, less any that the config has taken from them since."""
         principal = self.config.principals.get(ledger.subject.requester)
-        if self.config.oidc:  # The roles may have come from a token, which the config knows nothing of.
+        if ledger.mandate.signed_in:
             return list(ledger.mandate.roles)
         return [role for role in ledger.mandate.roles if principal and role in principal.roles]
 

@@ -84,7 +84,9 @@ def _start(config: Config, step: Step, start: Start) -> Run | Refusal:
         ),
         records=0,
         created_at=step.now,
-        mandate=Mandate(tuple(sorted(start.caller.roles)), start.context, _excerpt(start.input)),
+        mandate=Mandate(
+            tuple(sorted(start.caller.roles)), start.context, _excerpt(start.input), start.caller.signed_in
+        ),
         cause=start.cause,
         model=agent.model,
         model_name=config.models[agent.model].model,

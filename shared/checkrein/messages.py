@@ -62,6 +62,7 @@ class Mandate(Struct, frozen=True):
     roles: tuple[str, ...] = ()
     context: dict[str, Any] = {}
     task: str = ""
+    signed_in: bool = False
 
 
 class TurnProposed(RunMessage, tag="turn_proposed.1"):

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from checkrein.errors import InvalidInputError
 from checkrein.expressions.cel import Scope, check_expression
+from checkrein.expressions.templates import check_template, render
 
 
 @pytest.mark.parametrize("amount", [50, 50.0])
@@ -62,3 +63,8 @@ def test_neighbouring_long_ids_are_never_taken_for_one(id):
     scope = Scope({"a": id, "b": id - 1, "c": id})
     assert scope.holds("a != b && a == c")
     assert str(scope.value("a")) == str(id)
+
+
+def test_a_template_is_not_escaped_for_the_way_that_it_ends():
+    source = check_template("Read {{ event.name }}.html")
+    assert render(source, {"event": {"name": 'a&"b'}}) == 'Read a&"b.html'

@@ -41,7 +41,7 @@ class Provider:
             raise _refusal(f"it has no {error.claim} claim") from None
         except jwt.PyJWTError as error:
             raise _refusal(_CAUSES.get(type(error), "it is not a well-formed JWT")) from None
-        return Caller(self._name(claims), self._tenant(claims), self._roles(claims))
+        return Caller(self._name(claims), self._tenant(claims), self._roles(claims), signed_in=True)
 
     async def _verified(self, token: str) -> dict[str, Any]:
         # A look before the check, so that a token which cannot be ours causes no request to the provider.

@@ -26,6 +26,8 @@ class Caller(msgspec.Struct, frozen=True):
     name: str
     tenant: str
     roles: frozenset[str]
+    signed_in: bool = False
+    """Their roles come from the identity provider, not from the config."""
 
     def oversees(self, *roles: str) -> bool:
         """Whether they may see all of their tenant's runs, as operators, auditors and holders of `roles` may."""

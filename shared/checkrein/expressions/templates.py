@@ -10,6 +10,7 @@ from checkrein.values import to_json
 
 _templates = minijinja.Environment(
     undefined_behavior="strict",
+    auto_escape_callback=lambda _: False,
     fuel=1_000_000,
     finalizer=lambda value: value if isinstance(value, str) else to_json(value),
 )
