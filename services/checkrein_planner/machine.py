@@ -87,7 +87,11 @@ def _start(config: Config, brakes: Brakes, start: Start) -> Run | Refusal:
         records=0,
         created_at=step.now,
         mandate=Mandate(
-            tuple(sorted(start.caller.roles)), start.context, transcript.excerpt(start.input), start.untrusted
+            tuple(sorted(start.caller.roles)),
+            start.context,
+            transcript.excerpt(start.input),
+            start.caller.signed_in,
+            start.untrusted,
         ),
         cause=start.cause,
         model=agent.model,

@@ -62,6 +62,7 @@ class Mandate(Struct, frozen=True):
     roles: tuple[str, ...] = ()
     context: dict[str, Any] = {}
     task: str = ""
+    signed_in: bool = False
     untrusted: str | None = None
 
 
