@@ -7,8 +7,8 @@ from typing import Any
 
 from checkrein.resources import Approval, AuditRecord, Decision, Run
 from checkrein.values import to_json
-from checkrein_cli.following import follow, read_timeline
 from checkrein.visible import inert
+from checkrein_cli.following import follow, read_timeline
 from checkrein_cli.terminal import say
 from checkrein_cli.timeline import timeline_line
 from examples.demo.scenes import Scene

@@ -35,7 +35,7 @@ def decide(options: Namespace) -> None:
     elif decided.status == "superseded":
         say(
             f"Edited to {to_json(arguments)}.",
-            f"The rules judge it again. Any further vote that it needs shows in `checkrein approvals --run {shown.run_id}`.",
+            f"The rules judge it again. To see if it needs more votes: checkrein approvals --run {shown.run_id}",
         )
     else:
         say(f"{decided.status.capitalize()}: {decided.tool} in run {decided.run_id}.")

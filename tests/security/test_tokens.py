@@ -117,7 +117,7 @@ async def test_a_token_cannot_bring_its_own_key_or_the_address_of_one(checker, s
 
 
 async def test_a_token_need_not_name_the_only_key(checker, sign):
-    assert await checker().identify(sign({"kid": None})) == Caller("omar", "default", frozenset())
+    assert await checker().identify(sign({"kid": None})) == Caller("omar", "default", frozenset(), signed_in=True)
 
 
 @pytest.mark.parametrize(
