@@ -105,3 +105,16 @@ async def test_a_message_that_breaks_its_state_machine_fails_alone_and_leaves_no
     await asyncio.wait([stepping])
     assert isinstance(answers.pop(3), Refusal)
     assert answers == [1, 2, 3, 4, 5, 6, 7]
+
+
+async def test_the_first_read_after_a_restart_of_postgres_works(postgres):
+    database = Postgres(postgres.url)
+
+    def one(connection):
+        return connection.exec_driver_sql("SELECT 1").scalar()
+
+    await asyncio.gather(*(database.read(one) for _ in range(4)))
+    await asyncio.to_thread(postgres.kill)
+    await asyncio.to_thread(postgres.start)
+    assert await asyncio.gather(*(database.read(one) for _ in range(4))) == [1] * 4
+    await database.close()

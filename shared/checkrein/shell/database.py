@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sqlalchemy import URL, Connection, NullPool, create_engine, make_url
-from sqlalchemy.exc import ArgumentError, DataError, DBAPIError, IntegrityError
+from sqlalchemy import URL, Connection, NullPool, create_engine, event, make_url
+from sqlalchemy.exc import ArgumentError, DataError, DBAPIError, DisconnectionError, IntegrityError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
 from checkrein.errors import CheckreinError, ConfigError, UnavailableError, summarize
@@ -142,6 +142,7 @@ class Postgres(Database):
         self._engine = create_async_engine(
             "postgresql+asyncpg://", async_creator=connect, pool_size=4, max_overflow=0, hide_parameters=True
         )
+        event.listen(self._engine.sync_engine, "checkout", _refuse_if_closed)
         self._reader = self._engine.execution_options(isolation_level="AUTOCOMMIT")
 
     async def read(self, query: Callable[[Connection], T]) -> T:
@@ -170,3 +171,9 @@ class Postgres(Database):
                 raise
             message = f"the database at {self._place} cannot be used ({summarize(cause.__cause__ or cause)})"
             raise UnavailableError(f"{message}. Check that it runs, and CHECKREIN_DATABASE_URL.") from None
+
+
+def _refuse_if_closed(connection: Any, *_: object) -> None:
+    """After a restart of the database, the pool holds connections that know they are dead. It then makes new ones."""
+    if connection.driver_connection.is_closed():
+        raise DisconnectionError
