@@ -79,10 +79,10 @@ async def _checked(endpoint: Endpoint, identify: Identify, http: HttpRequest) ->
 
 
 async def read_body(http: HttpRequest) -> bytes:
-    body = bytearray()
+    body, announced = bytearray(), int(http.headers.get("content-length", 0))
     async for chunk in http.stream():
         body += chunk
-        if len(body) > requests.MAX_BODY_BYTES:
+        if max(announced, len(body)) > requests.MAX_BODY_BYTES:
             raise Refusal(413, "too_large", f"The body is over {requests.MAX_BODY_BYTES:,} bytes. Send less.")
     return bytes(body)
 

@@ -82,11 +82,13 @@ class Brakes:
             return Slot(id, counts=False)
         brake = self._brake(id)
         is_open = _is_open(brake, settings)
-        if self._turn != (id, waiter) and (brake.lines or self._free_at(brake, settings) != now):
+        has_turn = self._turn == (id, waiter)
+        if not has_turn and (brake.lines or self._free_at(brake, settings) != now):
             return self.join(id, waiter, tenant, "breaker" if is_open else "rate_limit")
-        self._turn = None
-        if settings.rate:
-            brake.started.add(Decimal(1), at=now, window=settings.rate.seconds)
+        if rate := settings.rate:
+            brake.started.add(Decimal(1), at=now, window=rate.seconds)
+            if has_turn:
+                brake.paced_until = max(brake.paced_until, now - CATCH_UP_SECONDS) + rate.seconds / rate.count
         if (breaker := settings.circuit()) and is_open:  # This one tests the water, and the rest wait for how it goes.
             brake.open_until = now + breaker.pause
         brake.in_use += bool(settings.concurrency)
@@ -139,10 +141,6 @@ class Brakes:
         if not self.step.has_room:
             brake.wake_at = now + NO_ROOM_SECONDS
             return None
-        if settings.rate:
-            brake.paced_until = (
-                max(brake.paced_until, now - CATCH_UP_SECONDS) + settings.rate.seconds / settings.rate.count
-            )
         tenant = next(iter(brake.lines))
         line = brake.lines.pop(tenant)
         ticket = self.step.get(Ticket, f"{line.id}.{line.first}")
