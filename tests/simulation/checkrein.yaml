@@ -1,12 +1,25 @@
 # No request leaves the process: the simulation answers for both hosts.
 models:
-  default: {base_url: "http://model.invalid/v1", model: scripted, timeout: 2s, attempts: 2}
+  default:
+    base_url: "http://model.invalid/v1"
+    model: scripted
+    timeout: 2s
+    attempts: 2
+    concurrency: 1
+    rate: 4/300ms
+    breaker: &touchy {failures: 2, pause: 700ms}
+
+principals:
+  shop: {token: token-of-shop, roles: [requester], concurrency: 2}
 
 tools:
   look:
     parameters: &item {type: object, properties: {item: {type: string}}, required: [item]}
     http: {method: GET, url: "http://target.invalid/look"}
     effect: read
+    concurrency: 2
+    rate: 2/500ms
+    breaker: *touchy
     <<: &brisk {timeout: 1s, attempts: 2, approval_timeout: 2s}
   find:
     parameters: {type: object, properties: {key: {type: string}}, required: [key]}
@@ -24,11 +37,15 @@ tools:
     http: {method: POST, url: "http://target.invalid/ping"}
     approval: none
     repeatable: true
+    caps: &two [{max: 2, window: 1h}]
     undo: {tool: void, arguments: &receipt {receipt: result.receipt}}
     <<: *brisk
   charge:
     parameters: *item
     http: {method: POST, url: "http://target.invalid/charge"}
+    concurrency: 1
+    rate: 2/s
+    breaker: *touchy
     approval: none
     probe: &probe {tool: find, arguments: {key: call.key}, done: result.found, settle: 200ms}
     undo: {tool: void, arguments: *receipt}
@@ -36,6 +53,8 @@ tools:
   tag:
     parameters: *item
     http: {method: PUT, url: "http://target.invalid/tag"}
+    caps: *two
+    breaker: *touchy
     effect: idempotent
     approval: none
     undo: {tool: release, arguments: *receipt}
@@ -72,6 +91,8 @@ tools:
   # policy.py says the same as these rules, in its own words.
   pay:
     http: {method: POST, url: "http://target.invalid/pay"}
+    concurrency: 1
+    caps: [{amount: args.amount, max: 300, window: 1h}]
     probe: *probe
     <<: &ruled
       <<: *brisk
@@ -111,6 +132,8 @@ tools:
   void:
     parameters: &undo {type: object, properties: {receipt: {type: string}}, required: [receipt]}
     http: {method: POST, url: "http://target.invalid/void"}
+    concurrency: 1
+    breaker: *touchy
     approval: none
     probe: *probe
     <<: *brisk

@@ -95,7 +95,11 @@ class Line(Database):
             world.story.reached["the fence refuses a stale write"] += 1
             world.story.tell(f"{process} is refused by the fence")
             raise ConflictError(str(error.orig)) from None
-        world.witness(process, [state for state, _ in batch.changed.values()])
+        except ConflictError:
+            world.story.reached["a switch of stops refuses a stale intent"] += 1
+            world.story.tell(f"{process} is refused, since the stops have changed")
+            raise
+        world.witness(process, [state for state, _ in batch.changed.values()], [work for *_, work in batch.work])
         await process.risk("after a commit")
         if world.faults.strikes("commit succeeds but is reported as failed", process):
             raise UnavailableError("the connection broke after the commit")

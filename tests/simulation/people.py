@@ -4,11 +4,12 @@ import asyncio
 from collections import defaultdict
 
 from checkrein.api import endpoints
-from checkrein.api.requests import Ballot, NewRun, Resolution, Resumption, RunWait
+from checkrein.api.requests import Ballot, NewRun, Resolution, Resumption, RunWait, StopNote
 from checkrein.api.routes import Caller, Request
 from checkrein.errors import Refusal, UnavailableError
 from checkrein_approval.state import StoredApproval
 from checkrein_executor.ledger import Ledger
+from checkrein_executor.stops import Switchboard
 from checkrein_planner.state import StoredRun
 from tests.simulation.loop import now
 from tests.simulation.workload import AMOUNTS, RULED
@@ -48,6 +49,10 @@ class People:
         for number, delay in enumerate(plan.starts):
             self._world.spawn(self._request_run(plan, delay, plan.halts if number == 0 else []))
 
+    async def stop(self, planned):
+        await asyncio.sleep(planned.delay)
+        await self._call("stop", endpoints.STOP, OPERATOR, planned.target, StopNote())
+
     def notice(self, state):
         """React to a state that has just been committed."""
         match state:
@@ -57,6 +62,9 @@ class People:
                 self._once((call.id, call.attempt), self._resolve, call)
             case StoredRun() if state.standing.status == "needs_attention":
                 self._once((state.id, state.standing.reason, state.records), self._attend, state)
+            case Switchboard():
+                for stop in state.stops.values():
+                    self._once(repr(stop), self._lift, stop)
 
     def _once(self, occasion, react, subject):
         if occasion not in self._noticed:
@@ -123,6 +131,10 @@ class People:
             await self._call("resume", endpoints.RESUME_RUN, OPERATOR, run.id, Resumption())
         elif self._dice.random() < (0.6 if run.standing.reason == "undo_failed" else 0.25):
             await self._halt(self._dice.choice(("cancel", "rollback", "rollback")), OPERATOR, run.id)
+
+    async def _lift(self, stop):
+        await asyncio.sleep(self._dice.uniform(0, self._dice.choice((0.1, 1, 3))))
+        await self._call("lift the stop on", endpoints.LIFT_STOP, OPERATOR, stop.target)
 
     async def _call(self, what, endpoint, caller, id, body=None, headers=None):
         """Return the answer, or None for a refusal."""

@@ -56,7 +56,7 @@ class Process:
             clock=world.loop.time,
             entropy=random.Random(world.dice.getrandbits(64)),
         )
-        self.handlers = planner_routes.handlers(self.shell, CONFIG) | executor_routes.handlers(self.shell)
+        self.handlers = planner_routes.handlers(self.shell, CONFIG) | executor_routes.handlers(self.shell, CONFIG)
         self.handlers |= approval_routes.handlers(self.shell, CONFIG)
         self._fetched, self._handled = [], []
         self._has_mail = asyncio.Event()

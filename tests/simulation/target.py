@@ -97,6 +97,7 @@ class Target:
         else:
             world.story.tell(f"target gets {request}, and {'acts' if takes_effect else 'does nothing'}")
             world.judge.check_arrival(request)
+            world.inspector.check_arrival(request)
             self.arrivals.append(request)
             if status == 422 and request.call_id in self.effects and CONFIG.tools[tool].effect == "idempotent":
                 status = 200  # To honour a key is to repeat the first answer.

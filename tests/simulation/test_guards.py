@@ -6,11 +6,13 @@ import textwrap
 
 import pytest
 
-from checkrein.shell import store
+from checkrein.shell import brakes, store
 from checkrein.shell.loop import Shell
 from checkrein.shell.state import Letter
+from checkrein.shell.step import Step
 from checkrein_approval import state, votes
-from checkrein_executor import approvals, attempts, gate, ledger, machine
+from checkrein_executor import approvals, attempts, caps, gate, ledger, machine
+from tests.simulation.brakes import CROWDED, LEFT_OVER, OVER_CAP, STOPPED
 from tests.simulation.policy import FORBIDDEN, UNAPPROVED, UNCONFIRMED, UNREAD
 from tests.simulation.promises import CALL_TWICE
 from tests.simulation.reckoning import FAULTY
@@ -29,7 +31,7 @@ def rewrite(monkeypatch, owner, name, guard, replacement):
 
 
 def remove_duplicate_check(monkeypatch):
-    rewrite(monkeypatch, machine, "decide", " if turn == ledger.turn + 1 and not ledger.calls:", ":")
+    rewrite(monkeypatch, machine, "_decide_for_run", " if turn == ledger.turn + 1 and not ledger.calls:", ":")
 
 
 def remove_fence(monkeypatch):
@@ -88,6 +90,22 @@ def remove_confirmation_of_edits(monkeypatch):
     rewrite(monkeypatch, approvals, "_edit", "dict(arguments), []", "dict(arguments), call.permits")
 
 
+def remove_reliance_on_the_stops(monkeypatch):
+    monkeypatch.setattr(Step, "rely_on", lambda *arguments: None)
+
+
+def remove_counting_from_the_intent(monkeypatch):
+    rewrite(monkeypatch, caps, "settle", 'not in ("not_done", "undone")', '== "done"')
+
+
+def remove_count_of_slots(monkeypatch):
+    rewrite(monkeypatch, brakes.Brakes, "_free_at", "brake.in_use >= settings.concurrency", "False")
+
+
+def remove_nudge_on_leaving(monkeypatch):
+    rewrite(monkeypatch, brakes.Brakes, "leave", "self._nudge(brake)", "")
+
+
 @pytest.mark.parametrize(
     ("remove", "promise"),
     [
@@ -101,6 +119,10 @@ def remove_confirmation_of_edits(monkeypatch):
         (remove_ban_on_own_requests, UNAPPROVED),
         (remove_wait_for_escalation, UNAPPROVED),
         (remove_confirmation_of_edits, UNCONFIRMED),
+        (remove_reliance_on_the_stops, STOPPED),
+        (remove_counting_from_the_intent, OVER_CAP),
+        (remove_count_of_slots, CROWDED),
+        (remove_nudge_on_leaving, LEFT_OVER),
     ],
 )
 def test_a_promise_breaks_without_this_guard(remove, promise, monkeypatch):

@@ -24,6 +24,24 @@ class Plan:
     """Each is "cancel" or "rollback", with the seconds that pass before it is asked for."""
 
 
+@dataclass
+class PlannedStop:
+    """A stop that an operator sets after `delay` seconds."""
+
+    target: str
+    delay: float
+
+
+def draw_stops(dice, plans):
+    tools = [f"tool:{tool}" for plan in plans for turn in plan.turns for tool, _ in turn]
+    targets = ("all", "all", "agent:clerk", *dice.choices(tools, k=2), dice.choice(("tool:find", "tool:limit")))
+    starts = [min(plan.starts) for plan in plans]
+    return [
+        PlannedStop(dice.choice(targets), dice.choice(starts) + dice.uniform(0, dice.choice((0.1, 0.5, 3))))
+        for _ in range(dice.choice((0, 0, 1, 2, 3)))
+    ]
+
+
 def draw_plans(dice):
     tools = dice.sample(WHITELIST, dice.randint(1, 4)) + dice.sample(RULED, dice.choice((0, 0, 1)))
     return [_draw_plan(dice, f"task{number}", tools) for number in range(dice.choice((1, 2, 3, 3)))]

@@ -8,10 +8,13 @@ from contextvars import Context
 from types import SimpleNamespace
 from unittest.mock import patch
 
+from checkrein.shell.brakes import Brake
 from checkrein_approval.state import StoredApproval
 from checkrein_executor.ledger import Claim, Ledger
+from checkrein_executor.stops import Switchboard
 from checkrein_planner import model
 from checkrein_planner.state import StoredRun
+from tests.simulation.brakes import Inspector
 from tests.simulation.broker import Broker
 from tests.simulation.database import Disk
 from tests.simulation.faults import Faults
@@ -23,7 +26,7 @@ from tests.simulation.promises import Judge
 from tests.simulation.reckoning import FAULTY, STUCK, reckon
 from tests.simulation.story import Story
 from tests.simulation.target import Target
-from tests.simulation.workload import draw_plans
+from tests.simulation.workload import draw_plans, draw_stops
 
 SERVICES = ("planner", "executor", "approval", "audit")
 MAX_SECONDS = 150
@@ -52,6 +55,7 @@ class World:
         self.faults, self.disk = Faults(self.dice, self.story), Disk()
         self.broker = None if self.shape == "embedded" else Broker(self)
         self.target, self.model, self.people, self.judge = Target(self), Model(self), People(self), Judge(self)
+        self.inspector = Inspector(self)
         self.processes = []
         self._outside = Context()
         self._pending = 0
@@ -63,11 +67,14 @@ class World:
         for plan in self.plans.values():
             self.story.tell(str(plan))
             self.people.begin(plan)
+        for stop in draw_stops(self.dice, self.plans.values()):
+            self.spawn(self.people.stop(stop))
         while not self._is_at_rest() and self.loop.time() < EPOCH + MAX_SECONDS:
             await asyncio.sleep(TICK_SECONDS)
             self._disturb()
         self.story.require(self._is_at_rest(), STUCK, f"there is no rest for {list(self.disk.unfinished())}")
         reckon(self)
+        self.inspector.reckon()
 
     def start(self, services):
         self.processes.append(Process(self, services))
@@ -100,13 +107,14 @@ class World:
         except Exception as error:
             self._note_error(error)
 
-    def witness(self, process, states):
+    def witness(self, process, states, work):
         """Called at the instant of each commit."""
         for state in states:
             if description := _describe(state):
                 self.story.tell(f"{process} commits {description}")
                 self.judge.notice(state)
                 self.people.notice(state)
+        self.inspector.check_commit(states, work)
 
     def note_log(self, record):
         if record.exc_info:
@@ -145,4 +153,9 @@ def _describe(state):
             return f"{state.id} for {state.request.call_id}: {state.status}"
         case Claim():
             return f"the business key {state.id[:4]}: {state.outcome} by {state.call_id}"
+        case Switchboard():
+            return f"the stops {list(state.stops)}"
+        case Brake():
+            waiting = sum(line.end - line.first for line in state.lines.values())
+            return f"the brake {state.id}: {state.in_use} in use, {waiting} in line, {state.failures} failures"
     return None
