@@ -4,7 +4,7 @@ import argparse
 import json
 import shutil
 import sys
-from collections.abc import Collection
+from collections.abc import AsyncIterator
 from dataclasses import asdict
 from pathlib import Path
 from tempfile import mkdtemp
@@ -16,34 +16,59 @@ from benchmarks.clients import clients
 from benchmarks.figures import BenchmarkError, Figure, hardware, table
 from benchmarks.growth import growth
 from benchmarks.idle import idle
+from benchmarks.overload import overload
 from benchmarks.recovery import recovery
 from benchmarks.rig import MODES, Rig
+from benchmarks.rules import rules
 from benchmarks.speed import latency, throughput, trigger
+from benchmarks.waiting import waiting
 from deploy.local import LocalError
 
 # They share one platform, so the first must find it unused and the last may leave it broken.
 PARTS = {part.__name__: part for part in (idle, throughput, latency, trigger, clients, growth, recovery)}
+# These set up what they need themselves, and are embedded only.
+LONG_PARTS = {part.__name__: part for part in (waiting, rules, overload)}
 
 
-async def measure(mode: str, parts: Collection[str], folder: Path, seconds: float, figures: list[Figure]) -> None:
+async def measure(mode: str, options: argparse.Namespace, folder: Path, figures: list[Figure]) -> None:
     """Append each figure as it comes, so that a failure leaves the earlier ones."""
-    rig = Rig(folder / mode, seconds)
-    async with rig.running(mode):
-        for name in filter(parts.__contains__, PARTS):
-            print(f"Measuring {mode}: {name}", file=sys.stderr)
-            async for figure in PARTS[name](rig):
-                figures.append(figure)
+
+    async def collect(name: str, part: AsyncIterator[Figure]) -> None:
+        print(f"Measuring {mode}: {name}", file=sys.stderr)
+        async for figure in part:
+            figures.append(figure)
+
+    if names := [name for name in PARTS if name in options.parts]:
+        rig = Rig(folder / mode, options.seconds)
+        async with rig.running(mode):
+            for name in names:
+                await collect(name, PARTS[name](rig))
+    for name in LONG_PARTS:
+        if name in options.parts and mode == "embedded":
+            await collect(name, LONG_PARTS[name](folder / name, options.scale))
 
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS), help="default: all")
+    every_part, long_parts = [*PARTS, *LONG_PARTS], ", ".join(LONG_PARTS)
+    parser.add_argument(
+        "--parts", nargs="+", choices=[*every_part, "all"], default=list(PARTS), help=f"default: all but {long_parts}"
+    )
     parser.add_argument("--modes", nargs="+", choices=MODES, default=MODES, help="default: both")
     parser.add_argument("--seconds", type=float, default=10, help="how long each load lasts (default: %(default)s)")
+    parser.add_argument("--scale", type=float, default=1, help=f"the size of {long_parts} (default: %(default)s)")
     parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
     options = parser.parse_args()
     if not 0 < options.seconds <= 3600:
         parser.error("--seconds must be above 0, and 3600 at most")
+    if not 0 < options.scale <= 10:
+        parser.error("--scale must be above 0, and 10 at most")
+    if "all" in options.parts:
+        options.parts = every_part
+    if PARTS.keys().isdisjoint(options.parts):
+        if "embedded" not in options.modes:
+            parser.error(f"{long_parts} are measured embedded only. Leave --modes out")
+        options.modes = ["embedded"]
     return options
 
 
@@ -53,7 +78,7 @@ def main() -> None:
     failures = []
     for mode, figures in columns.items():
         try:
-            uvloop.run(measure(mode, options.parts, folder, options.seconds, figures))
+            uvloop.run(measure(mode, options, folder, figures))
         except (BenchmarkError, LocalError, aiohttp.ClientError, TimeoutError) as error:
             failures.append(f"{mode}: {str(error) or 'A run did not end in time.'}")
     if options.json:

@@ -1,6 +1,7 @@
 """The platform's HTTP API, as the load uses it."""
 
 import asyncio
+from io import BytesIO
 from typing import Any
 
 import aiohttp
@@ -15,13 +16,13 @@ _UNTIL_FINAL = "wait=60&until=final"
 
 
 class Api:
-    def __init__(self, session: aiohttp.ClientSession) -> None:
-        self._session = session
+    def __init__(self, session: aiohttp.ClientSession, token: str = SHOP_TOKEN) -> None:
+        self._session, self._token = session, token
 
     async def run(self, agent: str, task: str) -> str:
         """Take a run to its end, approving its call if the agent needs that. Returns the run's id."""
         if agent != "approval":
-            run = await self._ask(SHOP_TOKEN, f"/v1/runs?{_UNTIL_FINAL}", {"agent": agent, "input": task})
+            run = await self._ask(self._token, f"/v1/runs?{_UNTIL_FINAL}", {"agent": agent, "input": task})
             return str(run["id"]) if run["status"] == "completed" else await self.finish(run["id"])
         run_id = await self.start(agent, task)
         if not (pending := (await self._ask(STAFF_TOKEN, f"/v1/approvals?run_id={run_id}&wait=60"))["items"]):
@@ -31,11 +32,36 @@ class Api:
         return await self.finish(run_id)
 
     async def start(self, agent: str, task: str) -> str:
-        return str((await self._ask(SHOP_TOKEN, "/v1/runs", {"agent": agent, "input": task}))["id"])
+        return str((await self._ask(self._token, "/v1/runs", {"agent": agent, "input": task}))["id"])
+
+    async def offer(self, agent: str, task: str) -> str | None:
+        """Start a run, or return None if told to come back later."""
+        body = json.encode({"agent": agent, "input": task})
+        async with self._session.post("/v1/runs", data=body, headers=_headers(self._token)) as response:
+            if response.status == 429 and "Retry-After" in response.headers:
+                await response.read()
+                return None
+            return str((await _content(response))["id"])
+
+    async def status_for(self, body: bytes) -> int:
+        """How a request for a run is answered."""
+        async with self._session.post("/v1/runs", data=BytesIO(body), headers=_headers(self._token)) as response:
+            return response.status
+
+    async def leave_waiting(self, task: str) -> None:
+        """Take a run as far as its approval."""
+        run = await self._ask(self._token, "/v1/runs?wait=60", {"agent": "approval", "input": task})
+        if (run["status"], run["reason"]) != ("waiting", "approval"):
+            raise BenchmarkError(f"{run['id']} is {run['status']}, and should be waiting for approval.")
+
+    async def pending(self, limit: int, after: str) -> list[str]:
+        """The ids on one page of the approvals that wait."""
+        page = await self._ask(STAFF_TOKEN, f"/v1/approvals?status=pending&limit={limit}&after={after}")
+        return [approval["id"] for approval in page["items"]]
 
     async def finish(self, run_id: str) -> str:
         async with asyncio.timeout(PATIENCE_SECONDS):
-            while (run := await self._ask(SHOP_TOKEN, f"/v1/runs/{run_id}?{_UNTIL_FINAL}"))["status"] != "completed":
+            while (run := await self._ask(self._token, f"/v1/runs/{run_id}?{_UNTIL_FINAL}"))["status"] != "completed":
                 if run["status"] not in ("queued", "running", "waiting"):
                     raise BenchmarkError(f"{run_id} is {run['status']}: {run['detail']}")
         return run_id
@@ -53,8 +79,16 @@ class Api:
 
     async def _ask(self, token: str, path: str, body: object = None) -> Any:
         method, data = ("POST", json.encode(body)) if body else ("GET", None)
-        headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
-        async with self._session.request(method, path, data=data, headers=headers) as response:
-            if not response.ok:
-                raise BenchmarkError(f"{method} {path} was answered with {response.status}: {await response.text()}")
-            return json.decode(await response.read())
+        async with self._session.request(method, path, data=data, headers=_headers(token)) as response:
+            return await _content(response)
+
+
+def _headers(token: str) -> dict[str, str]:
+    return {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+
+
+async def _content(response: aiohttp.ClientResponse) -> Any:
+    if not response.ok:
+        asked = f"{response.method} {response.url.path_qs}"
+        raise BenchmarkError(f"{asked} was answered with {response.status}: {await response.text()}")
+    return json.decode(await response.read())

@@ -23,8 +23,8 @@ MODES = ("embedded", "kafka")
 class Rig:
     """`kafka` and `postgres` are None in embedded mode. `seconds` is how long a load lasts."""
 
-    def __init__(self, folder: Path, seconds: float) -> None:
-        self.folder, self.seconds = folder, seconds
+    def __init__(self, folder: Path, seconds: float, config: Path = CONFIG) -> None:
+        self.folder, self.seconds, self._config = folder, seconds, config
         self.world = World()
         self.kafka: Kafka | None = None
         self.postgres: Postgres | None = None
@@ -43,9 +43,9 @@ class Rig:
             self.deploy()
             # Shorter than the server's, so that no request meets a connection that is being closed.
             connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=2)
-            self.api = Api(
-                await stack.enter_async_context(aiohttp.ClientSession(self.platform.url, connector=connector))
-            )
+            session = aiohttp.ClientSession(self.platform.url, connector=connector)
+            self.session = await stack.enter_async_context(session)
+            self.api = Api(session)
             yield
 
     def deploy(self, replicas: Mapping[str, int] | None = None) -> None:
@@ -53,7 +53,7 @@ class Rig:
         self._deployed.close()
         env = {"WORLD_URL": f"http://127.0.0.1:{self.world.port}"}
         kafka, database = (self.kafka.bootstrap, self.postgres.url) if self.kafka and self.postgres else (None, None)
-        self.platform = Platform(CONFIG, self.folder, env, kafka, database, replicas, self._port)
+        self.platform = Platform(self._config, self.folder, env, kafka, database, replicas, self._port)
         began = time.perf_counter()
         self._deployed.enter_context(self.platform)
         self.start_seconds = time.perf_counter() - began

@@ -33,8 +33,8 @@ async def throughput(rig: Rig) -> AsyncIterator[Figure]:
 async def latency(rig: Rig) -> AsyncIterator[Figure]:
     for variant in VARIANTS:
         job = partial(rig.api.run, variant)
-        await _drive(rig, job, 1, rig.seconds * WARM_UP_SHARE / 2)
-        took = await _drive(rig, job, 1, rig.seconds / 2)
+        await drive(rig, job, 1, rig.seconds * WARM_UP_SHARE / 2)
+        took = await drive(rig, job, 1, rig.seconds / 2)
         for percent in (50, 99):
             yield Figure(f"{variant}: one run at a time, p{percent}", percentile_ms(took, percent), "ms")
 
@@ -70,9 +70,9 @@ async def trigger(rig: Rig) -> AsyncIterator[Figure]:
 
 
 async def _saturate(rig: Rig, name: str, job: Job) -> AsyncIterator[Figure]:
-    await _drive(rig, job, IN_FLIGHT, rig.seconds * WARM_UP_SHARE)
+    await drive(rig, job, IN_FLIGHT, rig.seconds * WARM_UP_SHARE)
     cpu_before, own_cpu_before, began = rig.cpu_seconds(), time.process_time(), time.perf_counter()
-    load, peak_mb = asyncio.create_task(_drive(rig, job, IN_FLIGHT, rig.seconds)), 0.0
+    load, peak_mb = asyncio.create_task(drive(rig, job, IN_FLIGHT, rig.seconds)), 0.0
     while not load.done():
         await asyncio.wait([load], timeout=SAMPLE_SECONDS)
         peak_mb = max(peak_mb, rig.memory_mb())
@@ -86,7 +86,7 @@ async def _saturate(rig: Rig, name: str, job: Job) -> AsyncIterator[Figure]:
     yield Figure(f"{name}: peak memory, Checkrein", peak_mb, "MB")
 
 
-async def _drive(rig: Rig, job: Job, in_flight: int, seconds: float) -> list[float]:
+async def drive(rig: Rig, job: Job, in_flight: int, seconds: float) -> list[float]:
     """Keep runs in flight for a while, let them end and be recorded, and return how long each took."""
     took: list[float] = []
     last_runs: list[str] = []

@@ -44,6 +44,7 @@ class World:
         self.refunds: defaultdict[str, list[str]] = defaultdict(list)
         self.answering = asyncio.Event()
         self.answering.set()
+        self.thinking_seconds = 0.0
         self._numbers = count()
         self._reads_due: Counter[str] = Counter()
         self._reads: Counter[str] = Counter()
@@ -53,6 +54,10 @@ class World:
         order_id = f"order-{next(self._numbers):08}"
         self._reads_due[order_id] = rounds - 2
         return f"{order_id} {rounds}"
+
+    def expect_nothing(self, task: str) -> None:
+        """Any effect of this task makes the ledger inexact."""
+        del self._reads_due[task.split()[0]]
 
     def check_ledger(self, *, honour_keys: bool = False) -> None:
         """Raise BenchmarkError unless each task has had its reads and exactly one refund. Then begin a new ledger."""
@@ -86,6 +91,8 @@ class World:
             answer = {"id": f"refund-of-{order_id}"}
         else:
             answer = _complete(json.decode(await request.content.read(), type=_Prompt))
+            if self.thinking_seconds:
+                await asyncio.sleep(self.thinking_seconds)
         return web.Response(body=json.encode(answer), content_type="application/json")
 
 
