@@ -52,6 +52,7 @@ def _open(desk: Desk, request: ApprovalWanted) -> StoredApproval:
     desk.announce(approval, "requested", **shown, expires_at=moment(request.expires_at))
     if earlier and _editor_has_approved(earlier, approval):
         earlier.vote_carried, approval.escalated = True, earlier.escalated
+        approval.listed_voters = earlier.listed_voters
         if any(approval.counts(earlier.voter_roles[-1], panel) for panel in request.demand.panels):
             votes.count(desk, approval, earlier.votes[-1], earlier.voter_roles[-1])
     return approval

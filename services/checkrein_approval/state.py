@@ -22,6 +22,8 @@ class StoredApproval(RunState):
     votes: list[Vote] = field(default_factory=list)
     voter_roles: list[list[str]] = field(default_factory=list)
     """The roles that each vote was cast with."""
+    listed_voters: list[str] = field(default_factory=list)
+    """The voters whose roles came from the config, which may take them back."""
     escalated: bool = False
     edit: dict[str, Any] | None = None
     """The arguments that superseded it. The approval for them may take over the editor's vote, once."""

@@ -45,7 +45,8 @@ def read_decision(config: Config, record: Record) -> Voted:
         mistake = error.errors()[0]
         raise InvalidInputError(f"{'.'.join(map(str, ('data', *mistake['loc'])))}: {mistake['msg']}") from None
     system = config.approval_systems[name]
-    voter = Caller(decision.approver, system.tenant, _vouched_roles(config, system, decision.approver))
+    roles = _vouched_roles(config, system, decision.approver)
+    voter = Caller(decision.approver, system.tenant, roles, signed_in=decision.approver not in config.principals)
     return Voted(
         decision.approval_id, voter, decision, name, digest(name, read_headers(record)["webhook-id"], record.value)[:24]
     )

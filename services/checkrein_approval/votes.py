@@ -35,10 +35,11 @@ def person(name: str) -> str:
 def vote(desk: Desk, voted: Voted) -> Approval | Refusal:
     approval, ballot = desk.step.get(StoredApproval, voted.approval_id), voted.ballot
     is_seen = approval is not None and voted.voter.sees(approval.subject, "approver")
-    if not (is_seen or voted.system or "approver" in voted.voter.roles):
-        return _no_approver()
     if approval is None or approval.subject.tenant != voted.voter.tenant:
         return _refuse_unseen(desk, voted)
+    if not (is_seen or voted.system):  # A stranger leaves no mark on the run's record.
+        return _no_approver()
+    _void_revoked_votes(desk, approval)
     desk.keep_time(approval)
     edit = (
         ballot.arguments
@@ -55,6 +56,8 @@ def vote(desk: Desk, voted: Voted) -> Approval | Refusal:
         desk.announce(approval, "decision_refused", **_why(voted, refusal))
         return refusal
     cast = Vote(voted.voter.name, ballot.decision, ballot.comment, voted.system, moment(desk.step.now))
+    if not voted.voter.signed_in:
+        approval.listed_voters.append(voted.voter.name)
     count(desk, approval, cast, sorted(voted.voter.roles), edit)
     return approval.public()
 
@@ -75,6 +78,16 @@ def count(
         desk.settle(approval, "approved", **by)
     else:
         desk.announce(approval, "voted", **by)
+
+
+def _void_revoked_votes(desk: Desk, approval: StoredApproval) -> None:
+    """While an approval is open, a vote lasts only as long as its voter keeps the roles that it was cast with."""
+    for index, cast in reversed(list(enumerate(approval.votes))) if approval.status == "pending" else ():
+        principal = desk.config.principals.get(cast.approver)
+        is_kept = principal and set(approval.voter_roles[index]) <= set(principal.roles)
+        if cast.approver in approval.listed_voters and not is_kept:
+            del approval.votes[index], approval.voter_roles[index]
+            desk.step.record(approval, "approval.vote_voided", approval_id=approval.id, approver=cast.approver)
 
 
 def _is_repeat(approval: StoredApproval, voted: Voted, edit: dict[str, Any] | None) -> bool:

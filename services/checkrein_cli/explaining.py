@@ -4,7 +4,9 @@ import asyncio
 from argparse import Namespace
 from collections.abc import Collection
 
+from checkrein.api.routes import Caller
 from checkrein.config.loading import load_config
+from checkrein.config.schema import Config
 from checkrein.errors import InvalidInputError, suggest
 from checkrein.messages import Proposal
 from checkrein.values import to_json
@@ -17,17 +19,26 @@ def explain_call(options: Namespace) -> None:
     config = load_config(options.config, ["executor"])
     tool = _chosen("tool", options.tool, config.tools, ())
     offering = [name for name, agent in config.agents.items() if tool in agent.tools]
-    requesters = [name for name, principal in config.principals.items() if "requester" in principal.roles]
     agent = _chosen("--agent", options.agent, config.agents, offering or config.agents)
-    requester = _chosen("--as", options.principal, config.principals, requesters)
+    caller = _caller(config, options)
     for name in options.facts:
         _chosen("fact", name, config.tools[tool].facts, ())
     given = {"context": options.context, "facts": options.facts, "calls": options.calls, "untrusted": options.untrusted}
-    explanation = asyncio.run(explain(config, agent, requester, Proposal(tool, options.arguments), **given))
+    explanation = asyncio.run(explain(config, agent, caller, Proposal(tool, options.arguments), **given))
     if options.json:
         say_json(explanation)
     else:
-        say(*fields({"call": f"{tool} by {agent} for {requester}", **_described(explanation)}))
+        say(*fields({"call": f"{tool} by {agent} for {caller.name}", **_described(explanation)}))
+
+
+def _caller(config: Config, options: Namespace) -> Caller:
+    """With --roles or OIDC, the requester need not be in the config."""
+    requesters = [name for name, principal in config.principals.items() if "requester" in principal.roles]
+    name = options.principal or next(iter(requesters), "someone")
+    if name not in config.principals and (options.roles or config.oidc or options.principal is None):
+        return Caller(name, "default", frozenset(options.roles or ["requester"]))
+    principal = config.principals[_chosen("--as", name, config.principals, ())]
+    return Caller(name, principal.tenant, frozenset(options.roles or principal.roles))
 
 
 def _chosen(what: str, given: str | None, known: Collection[str], likely: Collection[str]) -> str:

@@ -62,6 +62,9 @@ def _add_project(commands: Commands) -> None:
     explain.add_argument("arguments", metavar="JSON", nargs="?", default="{}", help="the call's arguments")
     explain.add_argument("--agent", help="default: the first that has the tool")
     explain.add_argument("--as", dest="principal", metavar="NAME", help="the requester; default: the first")
+    explain.add_argument(
+        "--roles", metavar="A,B", type=lambda text: text.split(","), help="in place of the requester's own"
+    )
     explain.add_argument("--context", metavar="JSON", type=_json_object, default={}, help="the run's context")
     explain.add_argument("--facts", metavar="JSON", type=_json_object, default={}, help="by name; the rest are read")
     explain.add_argument("--calls", metavar="JSON", type=_json_list, default=[], help="earlier calls: [{tool, args}]")

@@ -50,22 +50,29 @@ def wake(books: Books, ticket: Ticket) -> None:
             call.permits = []
 
 
+def give_back_slots(books: Books, call: Call) -> None:
+    if call.slots and call.status != "checking" and call.hold not in ("rate_limit", "breaker"):
+        for tool in [tool for tool in call.slots if not (call.worker and tool == call.tool)]:
+            books.brakes.leave(call.slots.pop(tool))
+
+
 def _hold(books: Books, call: Call) -> Hold | None:
-    """The slot is taken before facts are read, so that a call which has had its turn does not lose it over them."""
+    """Slots are taken before facts are read, so that a call does not lose its turn over them, and in one order."""
     subject, wanted = books.ledger.subject, books.gate.tools[call.tool].settings.facts
-    if stop := stops.stop_on(books.step, subject, (call.tool, *(fact.tool for fact in wanted.values()))):
+    tools = sorted({call.tool, *(fact.tool for fact in wanted.values())})
+    if stop := stops.stop_on(books.step, subject, tools):
         books.record("call.stopped", call, target=stop.target, by=stop.by)
         return books.brakes.join(stops.brake_id(subject.tenant, stop.target), call.id, subject.tenant, "stopped")
-    entered = call.slot or books.brakes.enter(f"tool:{call.tool}", call.id, subject.tenant)
-    if isinstance(entered, Hold):
-        return entered
-    call.slot = entered
+    for tool in tools:
+        entered = call.slots.get(tool) or books.brakes.enter(f"tool:{tool}", call.id, subject.tenant)
+        if isinstance(entered, Hold):
+            return entered
+        call.slots[tool] = entered
     return None
 
 
 def conclude(books: Books, attempted: Attempted) -> None:
     attempt, outcome = attempted.attempt, attempted.outcome
-    books.brakes.note(f"tool:{attempt.tool}", answered=outcome.kind in ("done", "failed"))
     call = books.ledger.call(attempt.call_id)
     if call is None or call.status == "settled":
         unknowns.hear_late(books, attempted)

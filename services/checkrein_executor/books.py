@@ -175,6 +175,6 @@ class Books:
         if claim.call_id == entry.call_id or not claim.is_held(self.step.now):
             tool = self.gate.tools.get(entry.tool)
             lasts = tool and tool.settings.once_per and tool.settings.once_per.lasts
-            claim.call_id, claim.receipt = entry.call_id, entry.receipt
+            claim.call_id, claim.receipt, claim.audience = entry.call_id, entry.receipt, self.ledger.audience()
             claim.outcome = "unknown" if entry.may_yet_happen() else entry.outcome
             claim.until = self.step.now + lasts if lasts and entry.outcome == "done" else None

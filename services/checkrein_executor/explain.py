@@ -8,6 +8,7 @@ from typing import Any, Literal
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from msgspec import Struct, json
 
+from checkrein.api.routes import Caller
 from checkrein.config.schema import Config
 from checkrein.errors import InvalidInputError
 from checkrein.expressions.cel import Scope
@@ -34,7 +35,7 @@ class Explanation(Struct):
 async def explain(
     config: Config,
     agent: str,
-    requester: str,
+    caller: Caller,
     proposal: Proposal,
     *,
     context: dict[str, Any],
@@ -43,11 +44,13 @@ async def explain(
     untrusted: bool,
 ) -> Explanation:
     """Facts that are not given are read from their tools. Raises InvalidInputError if one cannot be."""
-    outbound, principal = Outbound(), config.principals[requester]
+    outbound = Outbound()
     gate = Gate(config, register_tools(config, outbound, time.time), Ed25519PrivateKey.generate().public_key())
     step = Step(TABLES, lambda _: None, random.Random(), now=time.time(), worker="explain", has_room=True)
-    subject = Subject(step.new_id("run"), principal.tenant, requester, agent, step.new_trace_id())
-    ledger = Ledger(subject.run_id, subject, 0, Mandate(tuple(principal.roles), context), latest_calls=calls)
+    subject = Subject(step.new_id("run"), caller.tenant, caller.name, agent, step.new_trace_id())
+    ledger = Ledger(
+        subject.run_id, subject, 0, Mandate(tuple(sorted(caller.roles)), context, signed_in=True), latest_calls=calls
+    )
     ledger.untrusted = ["--untrusted"] if untrusted else []
     call, needs = gate.admit(ledger, f"{ledger.id}.1.0", proposal), []
     try:

@@ -19,7 +19,7 @@ from checkrein.values import digest, parse_arguments
 from checkrein_executor import caps
 from checkrein_executor.history import earlier_calls
 from checkrein_executor.ledger import Call, Claim, Denial, Ledger
-from checkrein_executor.policy import Requirement, apply_policy
+from checkrein_executor.policy import EDITED, Requirement, apply_policy
 from checkrein_executor.tools.registry import Registered
 
 Verdict = Denial | Requirement | Literal["go", "needs_facts", "other_run"]
@@ -126,27 +126,33 @@ class Gate:
             return "needs_facts"
         names: dict[str, Any] = {}
         if tool.settings.rules:
+            # A rule may tighten for those who have a role, so losing one must not loosen it.
+            if tool.reads("principal") and len(self._roles(ledger)) < len(ledger.mandate.roles):
+                return Denial("denied", "The requester has lost a role since the run started.")
             names = self.names(ledger, call.id, call.arguments)
             names |= {
                 "facts": {name: json.decode(text or "") for name, text in call.facts.items()},
                 "now": moment(step.now),
             }
             names["untrusted"] = bool(ledger.untrusted)
-            names["calls"] = earlier_calls(step, ledger) if tool.reads_history else []
+            names["calls"] = earlier_calls(step, ledger) if tool.reads("calls") else []
         requirements = apply_policy(call.tool, tool.settings, names, _grounds_for_review(ledger, call))
         if isinstance(requirements, Denial):
             return requirements
+        verdict: Verdict = "go"
         for requirement in requirements:
-            if not any(permit.demand.covers(requirement.demand) for permit in call.permits):
+            permits = [permit for permit in call.permits if permit.demand.covers(requirement.demand)]
+            if not permits:
                 return requirement
-        # An earlier permit, such as a confirmation, had to last only until the next was given.
-        return EXPIRED if call.permits and call.permits[-1].expires_at <= step.now else "go"
+            # Only the last counts: a confirmation had to last until the approvers were asked, however long they took.
+            verdict = EXPIRED if permits[-1].expires_at <= step.now else "go"
+        return verdict
 
 
 def _grounds_for_review(ledger: Ledger, call: Call) -> dict[str, str]:
     grounds = {}
     if call.proposed is not None:  # Whatever the rules make of new arguments, they run only on a permit for them.
-        grounds["edit"] = "an approver has edited the call"
+        grounds[EDITED] = "an approver has edited the call"
     if ledger.untrusted and call.effect != "read" and not call.undoes:
         grounds["untrusted"] = f"the model has read untrusted content from {', '.join(ledger.untrusted)}"
     return grounds
@@ -192,7 +198,8 @@ def _check_business_key(
     if claim is None or claim.call_id == call.id or not claim.is_held(step.now):
         return None
     if claim.outcome == "done":
-        return Denial("already_done", "An earlier call has done this, and it is done only once.", claim.receipt)
+        receipt = claim.receipt if claim.audience == ledger.audience() else None
+        return Denial("already_done", "An earlier call has done this, and it is done only once.", receipt)
     if claim.outcome == "unknown":
         return _MAYBE_DONE
     return "other_run"

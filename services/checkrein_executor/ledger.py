@@ -11,6 +11,7 @@ from checkrein.messages import HaltRequested, Mandate, Permit
 from checkrein.resources import Effect, Outcome, Reason
 from checkrein.shell.brakes import Slot
 from checkrein.shell.state import RunState, State
+from checkrein.values import digest
 
 CallStatus = Literal["proposed", "ready", "checking", "awaiting", "running", "unknown", "settled"]
 
@@ -55,7 +56,8 @@ class Call(Struct, omit_defaults=True):
     hold: Reason | None = None
     wake_at: float | None = None
     ticket: str | None = None
-    slot: Slot | None = None
+    slots: dict[str, Slot] = field(default_factory=dict)
+    """By tool: its own, and while it reads them those of its facts."""
 
     approval_id: str | None = None
     demand: Demand | None = None
@@ -155,6 +157,10 @@ class Ledger(RunState, omit_defaults=True):
     def columns(self) -> tuple[str | None]:
         return (self.subject.tenant if self.unknown_call() else None,)
 
+    def audience(self) -> str:
+        """The same for runs that may see each other's results: those of one requester, with one context."""
+        return digest(self.subject.requester, self.mandate.context)[:32]
+
     def call(self, id: str) -> Call | None:
         return next((call for call in self.calls if call.id == id), None)
 
@@ -170,6 +176,7 @@ class Claim(State):
     outcome: Outcome
     receipt: str | None = None
     until: float | None = None
+    audience: str = ""
 
     def is_held(self, now: float) -> bool:
         return self.outcome not in ("not_done", "undone") and (self.until is None or now < self.until)

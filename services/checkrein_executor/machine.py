@@ -50,6 +50,7 @@ def _decide_for_run(gate: Gate, brakes: Brakes, message: object) -> object:
             approvals.hear(books, message)
         case Attempted(attempt=attempt):
             ledger.unreported_seconds += message.seconds
+            brakes.note(f"tool:{attempt.tool}", answered=message.outcome.kind in ("done", "failed"))
             _LISTENERS.get(attempt.purpose, attempts.conclude)(books, message)
         case Resolve():
             answer = unknowns.resolve(books, message)
@@ -99,20 +100,23 @@ def _proceed(books: Books) -> None:
 def _settle_calls(books: Books) -> bool:
     """Move each call that may move, and say whether all have now settled."""
     on_track = True
-    for group in _groups(books.ledger.calls):
+    for group in _groups(books):
         for call in group:
             _nudge(books, call, on_track=on_track)
-            if call.slot and not call.worker and call.status != "checking":
-                books.brakes.leave(call.slot)
-                call.slot = None
+            attempts.give_back_slots(books, call)
         if any(call.status != "settled" for call in group):
             return False
         on_track = on_track and all(call.fulfilled for call in group)
     return True
 
 
-def _groups(calls: list[Call]) -> Iterator[list[Call]]:
-    return (list(group) for _, group in groupby(calls, key=lambda call: call.effect == "read" or call.id))
+def _groups(books: Books) -> Iterator[list[Call]]:
+    def company(call: Call) -> str | None:
+        """A read whose rules look at earlier calls goes alone too, or a turn's reads would not count each other."""
+        tool = books.gate.tools.get(call.tool)
+        return None if call.effect == "read" and not (tool and tool.reads("calls")) else call.id
+
+    return (list(group) for _, group in groupby(books.ledger.calls, key=company))
 
 
 def _nudge(books: Books, call: Call, *, on_track: bool) -> None:

@@ -13,6 +13,7 @@ from checkrein_executor.ledger import Denial
 
 REVIEW_SECONDS = 24 * 3600
 STRICT_SECONDS = 600
+EDITED = "edit"
 
 
 class Requirement(Struct, frozen=True):
@@ -54,11 +55,16 @@ def _requirement(name: str, tool: Tool, matched: list[tuple[str, Rule]]) -> Requ
     labels, rules = zip(*matched, strict=True)
     levels = {rule.then for rule in rules}
     if "confirm" in levels:
-        demand = Demand("confirm")
+        demand = Demand("confirm", rules=labels)
     else:
         panels = necessary(Panel(tuple(sorted(set(rule.approvers))), rule.quorum) for rule in rules)
         stand_ins = tuple(tool.escalation.to) if tool.escalation else ()
-        demand = Demand("strict" if "strict" in levels else "review", panels, stand_ins)
+        demand = Demand(
+            "strict" if "strict" in levels else "review",
+            panels,
+            stand_ins,
+            tuple(label for label in labels if label != EDITED),
+        )
     reasons = [rule.reason or rule.when for rule in rules if rule.reason or rule.when != "true"]
     reason = "; ".join(reasons) or f"every call of {name} needs {'confirmation' if 'confirm' in levels else 'approval'}"
     return Requirement(demand, list(labels), reason, min(_seconds(tool, rule) for rule in rules))

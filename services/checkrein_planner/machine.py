@@ -45,7 +45,9 @@ def decide(config: Config, step: Step, incoming: Incoming) -> Run | Refusal | No
         case Ticket(id=id) if run.brake and run.brake.ticket == id:
             run.brake = None
         case Orphaned(worker=worker) if worker == run.worker:
-            thinking.fail(config, step, run, _ORPHANED)
+            run.worker = None
+            if not run.halts_requested:
+                thinking.fail(config, step, run, _ORPHANED)
     _proceed(config, brakes, run, newest)
     return refusal or (run.public() if isinstance(message, Cancel | Resume) else None)
 

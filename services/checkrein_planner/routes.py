@@ -15,8 +15,8 @@ from checkrein.values import digest
 from checkrein_planner.backlog import Backlog
 from checkrein_planner.fleet import add_up_usage, steer_runs
 from checkrein_planner.messages import Cancel, Resume, Start
-from checkrein_planner.state import StoredRun
-from checkrein_planner.tables import RUNS
+from checkrein_planner.state import Intake, StoredRun
+from checkrein_planner.tables import INTAKES, RUNS
 
 
 def handlers(shell: Shell, config: Config) -> dict[endpoints.Endpoint, Handler]:
@@ -39,13 +39,14 @@ async def start_run(shell: Shell, config: Config, backlog: Backlog, request: Req
     if new.agent not in config.agents:
         raise Refusal(422, "unknown_agent", f'There is no agent "{new.agent}". {suggest(new.agent, config.agents)}')
     shell.require_health()
-    if not await backlog.admit(caller.tenant):
-        raise Refusal(429, "queue_full", f"The tenant has {backlog.limit:,} runs queued or running. Try again shortly.")
     key = asked = None
     if (header := request.headers.get("idempotency-key")) is not None:
         if not (bare := header.removeprefix('"').removesuffix('"')):
             raise Refusal(400, "invalid_key", "The Idempotency-Key is empty. Give it a value, or leave it out.")
         key, asked = digest("key", caller.tenant, caller.name, bare), digest(new.agent, new.input, new.context)
+    # A retry must hear of the run that it started, however full the queue is by now.
+    if not await backlog.admit(caller.tenant) and not (key and await shell.store.get(Intake, INTAKES, key)):
+        raise Refusal(429, "queue_full", f"The tenant has {backlog.limit:,} runs queued or running. Try again shortly.")
     trace_id = trace_id_in(request.headers.get("traceparent"))
     start = Start(caller, new.agent, new.input, new.context, trace_id, key, asked)
     run: Run = await shell.ask("planner", start)

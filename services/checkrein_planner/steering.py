@@ -21,7 +21,7 @@ def request_halt(step: Step, run: StoredRun, cancel: Cancel) -> Refusal | None:
     run.halts_requested += 1
     run.rollback = cancel.rollback
     run.contradicted &= not cancel.rollback
-    run.worker = run.wake_at = run.brake = run.rest = None
+    run.wake_at = run.brake = run.rest = None
     if run.hold in ("undo_failed", "undo_missing"):
         run.hold = None
     if run.unsent:

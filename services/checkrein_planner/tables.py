@@ -9,11 +9,12 @@ from checkrein.shell.tables import Identifier, Tables, fixed_column, sparse_inde
 from checkrein_planner.state import Intake, StoredRun
 
 TABLES = Tables("planner")
-TABLES.states(Intake, "intakes")
 TABLES.states(Bookmark, "bookmarks")
 TABLES.states(Brake, "brakes")
 TABLES.states(Ticket, "tickets")
 TABLES.states(Meter, "meters")
+
+INTAKES = TABLES.states(Intake, "intakes")
 
 RUNS = TABLES.states(
     StoredRun,

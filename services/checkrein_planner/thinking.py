@@ -29,7 +29,9 @@ def ask(config: Config, brakes: Brakes, run: StoredRun, agent: Agent, newest: li
 
 def hear(config: Config, brakes: Brakes, run: StoredRun, answered: Answered) -> None:
     """An answer that comes after a cancel or a takeover is paid for and recorded, but not acted on."""
-    step, outcome, awaited = brakes.step, answered.outcome, run.worker is not None and answered.ask == run.asks
+    step, outcome, awaited = brakes.step, answered.outcome, False
+    if answered.ask == run.asks:
+        awaited, run.worker = run.worker is not None and not run.halts_requested, None
     limits.spend(config, step, run, answered.spent)
     brakes.note(
         f"model:{run.model}", answered=not isinstance(outcome, Failure) or outcome.reason != "model_unavailable"
@@ -48,7 +50,7 @@ def hear(config: Config, brakes: Brakes, run: StoredRun, answered: Answered) -> 
     step.record(run, kind, round=run.usage.rounds + 1, content=outcome.content, calls=calls, **spent)
     if not awaited:
         return
-    run.worker, run.failures = None, 0
+    run.failures = 0
     run.usage.rounds += 1
     if outcome.calls:
         run.reply, run.unsent, run.says = outcome.message, outcome.calls, transcript.excerpt(outcome.content)
@@ -58,7 +60,6 @@ def hear(config: Config, brakes: Brakes, run: StoredRun, answered: Answered) -> 
 
 
 def fail(config: Config, step: Step, run: StoredRun, failure: Failure) -> None:
-    run.worker = None
     run.failures += 1
     step.record(run, "model.failed", error=failure.detail, attempt=run.failures)
     if failure.reason != "model_unavailable":

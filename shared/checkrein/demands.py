@@ -10,11 +10,15 @@ ANY_APPROVER = Panel((), 1)
 
 
 class Demand(Struct, frozen=True):
-    """Each panel must reach its quorum. Holders of a `stand_ins` role count in all, once the approval is escalated."""
+    """Each panel must reach its quorum. Holders of a `stand_ins` role count in all, once the approval is escalated.
+
+    `rules` are those that the people were shown. A vote says nothing about a rule that has come to match since.
+    """
 
     level: Level
     panels: tuple[Panel, ...] = (ANY_APPROVER,)
     stand_ins: tuple[str, ...] = ()
+    rules: tuple[str, ...] = ()
 
     def covers(self, other: "Demand") -> bool:
         """Whether meeting this demand meets `other` too. A confirmation and an approval never stand for each other."""
@@ -22,6 +26,7 @@ class Demand(Struct, frozen=True):
             (self.level == other.level or (self.level, other.level) == ("strict", "review"))
             and all(any(_implies(ours, theirs) for ours in self.panels) for theirs in other.panels)
             and set(self.stand_ins) <= set(other.stand_ins)
+            and set(other.rules) <= set(self.rules)
         )
 
 

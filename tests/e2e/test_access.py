@@ -22,6 +22,10 @@ class Things:
     def nothing(self):
         return {"id": None}
 
+    def stop_target(self):
+        """An agent that calls no tool, so that a stop on it holds nothing."""
+        return {"id": "agent:offline"}
+
     def waiting_run(self):
         run = self.api.start(call("refund", order_id=self.order))
         self.api.recorded(run, "run.started")
@@ -82,6 +86,14 @@ TOKEN_ROUTES = {
     "GET /v1/dead-letters/{id}": Access("operator", Things.dead_letter),
     "POST /v1/dead-letters/{id}/redrive": Access("operator", Things.dead_letter, 202),
 }
+# These act on the caller's own tenant, and name nothing that another could ask for. tests/brakes keeps tenants apart.
+TENANT_ROUTES = {
+    "POST /v1/runs/bulk": Access("operator", Things.nothing, json=lambda _: {"action": "cancel"}),
+    "GET /v1/usage": Access("requester operator auditor", Things.nothing),
+    "GET /v1/stops": Access("operator auditor", Things.nothing),
+    "PUT /v1/stops/{id}": Access("operator", Things.stop_target),
+    "DELETE /v1/stops/{id}": Access("operator", Things.stop_target),
+}
 SIGNED_ROUTES = {"POST /v1/decisions"}
 
 
@@ -94,7 +106,8 @@ def test_every_route_is_in_the_table(api):
     paths = body(api.get("/openapi.json"))["paths"]
     described = {f"{method.upper()} {path}" for path, methods in paths.items() for method in methods}
 
-    assert described == {f"{each.method} {each.path}" for each in ENDPOINTS} == TOKEN_ROUTES.keys() | SIGNED_ROUTES
+    assert described == {f"{each.method} {each.path}" for each in ENDPOINTS}
+    assert described == {*TOKEN_ROUTES, *TENANT_ROUTES, *SIGNED_ROUTES}
 
 
 @pytest.mark.parametrize("route", TOKEN_ROUTES)
@@ -132,6 +145,20 @@ def test_a_route_serves_its_roles_within_their_tenant_and_nobody_else(api, thing
             body(ask(HOLDERS[role]), access.status if thing else 404)
 
 
+@pytest.mark.parametrize("route", TENANT_ROUTES)
+def test_a_route_over_a_whole_tenant_serves_its_roles_and_nobody_else(api, things, route):
+    access, (method, path) = TENANT_ROUTES[route], route.split()
+    thing = access.thing(things)
+    url, json = path.format(**thing), access.json(thing)
+
+    problem(api.request(method, url, json=json), 401)
+    problem(api.ask("nobody", method, url, json=json), 401)
+    for role in HOLDERS.keys() - access.roles.split():
+        problem(api.ask(HOLDERS[role], method, url, json=json), 403)
+    for role in access.roles.split():
+        body(api.ask(HOLDERS[role], method, url, json=json), access.status)
+
+
 @pytest.mark.parametrize("route", sorted(SIGNED_ROUTES))
 def test_no_token_stands_in_for_a_signature(api, things, variables, route):
     approval, (method, path) = things.approval(), route.split()
@@ -154,11 +181,10 @@ def test_each_tenant_has_its_own_idempotency_keys(api, world, order):
     assert len({each.headers["Idempotency-Key"] for each in world.received(order)}) == len(world.actions(order)) == 2
 
 
-def test_another_requesters_approval_cannot_be_told_from_none(api, things):
+def test_a_stranger_leaves_no_mark_on_an_approval(api, things):
     approval = things.approval()
-    theirs, absent = (api.decide(each, "approve", "kiosk") for each in (approval, approval | {"id": "absent"}))
 
-    assert body(theirs, 403) == body(absent, 403)
+    problem(api.decide(approval, "approve", "kiosk"), 403)
     body(api.decide(approval, "reject"))
     assert "approval.decision_refused" not in api.recorded({"id": approval["run_id"]}, "approval.rejected")
 

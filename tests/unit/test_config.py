@@ -58,6 +58,12 @@ def load(tmp_path):
         ("repeatable: false", "rules: [{then: allow}]", 21, "'deny', 'confirm', 'review' or 'strict'"),
         ("repeatable: false", "bind: {order: context.order}", 21, 'Did you mean "order_id"?'),
         ("repeatable: false", "facts: {order: {tool: get_order}}", 21, 'requires "order_id"'),
+        ("repeatable: false", "rules: [{when: args.order_id == 7, then: deny}]", 21, "can never be 7"),
+        ("repeatable: false", """rules: [{when: 'args["amont"] > 7', then: deny}]""", 21, 'Did you mean "amount"?'),
+        ("repeatable: false", """rules: [{when: '"aprover" in principal.roles', then: deny}]""", 21, "nobody has"),
+        ("repeatable: false", """rules: [{when: 'calls.all(c, c.tool != "get")', then: deny}]""", 21, "no tool"),
+        ("repeatable: false", """rules: [{when: 'now + duration("2h 3m") > now', then: deny}]""", 21, "2h30m"),
+        ("repeatable: false", """rules: [{when: 'now.getHours("Asia/Tokyo") > 9', then: deny}]""", 21, "UTC"),
         ("as: shop", "as: maria", 32, "role requester"),
         ("effect: read", "effect: read\n    python: no.such:thing", 12, "cannot load no.such:thing"),
         ("repeatable: false", "undo: {tool: get_order}", 21, "is a read and can undo nothing"),
@@ -120,6 +126,14 @@ def test_aliases_that_multiply_without_end_are_refused(load):
     levels = "".join(f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 10)}]\n" for n in range(1, 12))
     with pytest.raises(ConfigError, match="aliases"):
         load("a0: &a0 x\n" + levels)
+
+
+@pytest.mark.parametrize(
+    "when", ['calls.exists(call, call.tool == "get_order")', "size(args.order_id) == 2 && -args.amount != 1.5"]
+)
+def test_a_sound_rule_is_not_taken_for_a_slip(load, when):
+    config = load(SAMPLE.replace("repeatable: false", f"rules: [{{when: '{when}', then: deny}}]"))
+    assert config.tools["refund_order"].rules[0].when == when
 
 
 def test_calls_default_to_ten_for_each_round(load):

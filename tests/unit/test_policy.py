@@ -38,7 +38,7 @@ def test_votes_that_meet_a_demand_meet_every_demand_that_it_covers(ours, theirs,
 @seeded
 @given(st.lists(rules, max_size=3), rules, st.sampled_from(["none", "confirm", "review", "strict"]))
 def test_another_rule_never_loosens(some, another, level):
-    after = needs(approval=level, rules=[another, *some])
+    after = needs(approval=level, rules=[*some, another])
     for before in needs(approval=level, rules=some):
         assert any(each.demand.covers(before.demand) and each.seconds <= before.seconds for each in after)
 

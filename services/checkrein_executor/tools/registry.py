@@ -27,9 +27,13 @@ class Registered:
     runtime: Runtime
     validator: jsonschema_rs.Validator
 
+    def reads(self, variable: str) -> bool:
+        """Whether any of its rules does."""
+        return variable in self._variables
+
     @cached_property
-    def reads_history(self) -> bool:
-        return any("calls" in variables(rule.when) for rule in self.settings.rules)
+    def _variables(self) -> set[str]:
+        return {name for rule in self.settings.rules for name in variables(rule.when)}
 
     def check(self, arguments: dict[str, Any]) -> None:
         """Raises InvalidInputError."""
@@ -54,7 +58,9 @@ def register_tools(config: Config, outbound: Outbound, clock: Clock) -> dict[str
     for name, tool in config.tools.items():
         runtime = _runtime(tool, outbound, clock)
         version = digest(tool.parameters, tool.bind, tool.effect, runtime.target)[:16]
-        registry[name] = Registered(name, tool, version, runtime, compile_schema(tool.parameters or {}))
+        registry[name] = Registered(
+            name, tool, version, runtime, compile_schema(tool.parameters or {}, discreet=bool(tool.bind))
+        )
     return registry
 
 

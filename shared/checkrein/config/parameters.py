@@ -28,8 +28,11 @@ _ANNOTATIONS = (
 _KEYWORDS = _NAMED_VALUES | _VALUES | _NAMED_PARTS | _PARTS | _CONDITIONS | {*f"{_ASSERTIONS} {_ANNOTATIONS}".split()}
 
 
-def compile_schema(schema: dict[str, Any]) -> jsonschema_rs.Validator:
-    """Raises ValueError(message, place within the schema), also for a misspelt keyword, which would check nothing."""
+def compile_schema(schema: dict[str, Any], *, discreet: bool = False) -> jsonschema_rs.Validator:
+    """Raises ValueError(message, place within the schema), also for a misspelt keyword, which would check nothing.
+
+    The errors of a `discreet` validator quote no value.
+    """
     if schema.get("type", "object") != "object":
         raise ValueError("arguments are always an object. Write type: object", ("type",))
     try:
@@ -41,7 +44,9 @@ def compile_schema(schema: dict[str, Any]) -> jsonschema_rs.Validator:
             if not keyword.startswith("x-"):
                 raise ValueError(f'unknown keyword "{keyword}". {suggest(keyword, _KEYWORDS)}', (*place, keyword))
     closed = {"unevaluatedProperties": False, **_closed(schema)}
-    return jsonschema_rs.Draft202012Validator(closed, offline=True, validate_formats=True)
+    return jsonschema_rs.Draft202012Validator(
+        closed, offline=True, validate_formats=True, mask="the value" if discreet else None
+    )
 
 
 def listed_fields(schema: Any) -> dict[str, Any] | None:

@@ -2,13 +2,17 @@
 
 import difflib
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
+
+import jsonschema_rs
 
 from checkrein.config.document import Document, Place
 from checkrein.config.parameters import listed_fields
 from checkrein.config.schema import Approvers, Config, Tool
 from checkrein.errors import suggest
-from checkrein.expressions.cel import fields
+from checkrein.expressions.cel import Mention, mentions, variables
+from checkrein.values import to_json
 
 
 def check_policy(document: Document, config: Config, name: str, tool: Tool) -> None:
@@ -20,9 +24,9 @@ def check_policy(document: Document, config: Config, name: str, tool: Tool) -> N
         "call": _having("id", "key"),
     }
     for key, source in _expressions(tool):
-        for variable, shape in shapes.items():
-            for chain in fields(source, variable):
-                _check_chain(document, (*place, *key), variable, chain, shape)
+        for mention in mentions(source):
+            if fault := _fault_of(mention, source, shapes, config):
+                document.complain((*place, *key), fault)
     for bound in tool.bind:
         if (listed := listed_fields(tool.parameters)) is not None and bound not in listed:
             remedy = f"Add it there; the model will not see it. {suggest(bound, listed) if listed else ''}"
@@ -55,14 +59,30 @@ def _having(*names: str) -> dict[str, Any]:
     return {"properties": dict.fromkeys(names)}
 
 
-def _check_chain(document: Document, place: Place, path: str, chain: list[str], shape: Any) -> None:
-    for field in chain:
+def _fault_of(mention: Mention, source: str, shapes: dict[str, Any], config: Config) -> str | None:
+    path, literal = mention.variable, mention.literal
+    if path not in variables(source):
+        is_tool_name = "calls" in variables(source) and mention.chain == ["tool"] and not mention.is_searched
+        if is_tool_name and isinstance(literal, str) and literal not in config.tools:
+            return f'there is no tool "{literal}". {suggest(literal, config.tools)}'
+        return None
+    shape = shapes.get(path)
+    for field in mention.chain:
         if (listed := listed_fields(shape)) is None:
-            return
+            return None
         if field not in listed:
-            document.complain(place, f'{path} has no "{field}". {suggest(field, listed)}')
-            return
+            return f'{path} has no "{field}". {suggest(field, listed)}'
         path, shape = f"{path}.{field}", listed[field]
+    if mention.is_searched:
+        return _misspelt_role(literal, config) if path == "principal.roles" and isinstance(literal, str) else None
+    if literal is not None and isinstance(shape, dict):
+        kind = {keyword: shape[keyword] for keyword in ("type", "enum") if keyword in shape}
+        with suppress(jsonschema_rs.ValidationError):  # A broken schema has a complaint of its own.
+            if not jsonschema_rs.is_valid(kind, literal):
+                return (
+                    f"{path} can never be {to_json(literal)}, since its schema says {to_json(kind)}. Correct the value"
+                )
+    return None
 
 
 def _check_approvers(document: Document, place: Place, section: Approvers, level: str) -> None:
@@ -73,15 +93,19 @@ def _check_approvers(document: Document, place: Place, section: Approvers, level
 
 
 def _check_roles(document: Document, config: Config, place: Place, tool: Tool) -> None:
-    """A role that nobody holds yet is allowed, unless it looks like a slip for one that somebody does."""
-    held = {role for principal in config.principals.values() for role in principal.roles}
-    held |= {role for roles in config.oidc.roles.values() for role in roles} if config.oidc else set()
     named: dict[Place, list[str]] = {
         ("rules", index, "approvers"): rule.approvers for index, rule in enumerate(tool.rules)
     }
     named |= {("roles",): tool.roles, ("approvers",): tool.approvers}
     named["escalation", "to"] = tool.escalation.to if tool.escalation else []
     for key, roles in named.items():
-        for role in set(roles) - held:
-            if close := difflib.get_close_matches(role, sorted(held), n=1, cutoff=0.8):
-                document.complain((*place, *key), f'nobody has the role "{role}". Did you mean "{close[0]}"?')
+        for fault in filter(None, (_misspelt_role(role, config) for role in roles)):
+            document.complain((*place, *key), fault)
+
+
+def _misspelt_role(role: str, config: Config) -> str | None:
+    """A role that nobody holds yet is allowed, unless it looks like a slip for one that somebody does."""
+    held = {role for principal in config.principals.values() for role in principal.roles}
+    held |= {role for roles in config.oidc.roles.values() for role in roles} if config.oidc else set()
+    close = [] if role in held else difflib.get_close_matches(role.lower(), sorted(held), n=1, cutoff=0.8)
+    return f'nobody has the role "{role}". Did you mean "{close[0]}"?' if close else None

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Collection
 
+from pydantic import SecretStr
+
 from checkrein.config.brakes import Budget
 from checkrein.config.document import Document, Place
 from checkrein.config.parameters import compile_schema, listed_fields
@@ -14,10 +16,10 @@ PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 
 
 def check_references(document: Document, config: Config, services: Collection[str]) -> None:
-    owners: dict[str, str] = {}
-    for name, principal in config.principals.items():
-        if (owner := owners.setdefault(principal.token.get_secret_value(), name)) != name:
-            document.complain(("principals", name), f'"{name}" has the same token as "{owner}". Give each its own')
+    tokens = {name: principal.token for name, principal in config.principals.items()}
+    _check_distinct(document, "principals", "token", tokens)
+    secrets = {name: system.secret for name, system in config.approval_systems.items()}
+    _check_distinct(document, "approval_systems", "secret", secrets)
     for name, tool in config.tools.items():
         _check_arguments(document, name, tool)
         _check_companions(document, config, name, tool)
@@ -42,6 +44,13 @@ def check_references(document: Document, config: Config, services: Collection[st
         _require(
             document, (*place, "as"), "no principal with the role requester is named", trigger.principal, requesters
         )
+
+
+def _check_distinct(document: Document, section: str, key: str, secrets: dict[str, SecretStr]) -> None:
+    owners: dict[SecretStr, str] = {}
+    for name, secret in secrets.items():
+        if (owner := owners.setdefault(secret, name)) != name:
+            document.complain((section, name), f'"{name}" has the same {key} as "{owner}". Give each its own')
 
 
 def _check_budget(document: Document, config: Config, place: Place, budget: Budget) -> None:

@@ -1,9 +1,11 @@
 """CEL. An expression's names are checked at load, and one that cannot be computed raises InvalidInputError."""
 
+import ast
 import logging
+import re
 from collections.abc import Collection, Iterator, Mapping
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import cel
 import msgspec
@@ -21,8 +23,21 @@ _FUNCTIONS = {
     *("getHours", "getMinutes", "getSeconds", "getMilliseconds"),
 }
 
+_DURATION = re.compile(r"-?([\d.]+(h|m|s|ms|us|ns))+")
+_BEFORE_A_VALUE = {"", "(", ",", "&&", "||", "?", ":"}
+_AFTER_A_VALUE = {"", ")", ",", "&&", "||", "?", ":"}
+
 # It logs each failed function call, which the caller reports anyway.
 logging.getLogger("cel").setLevel(logging.CRITICAL)
+
+
+class Mention(NamedTuple):
+    """For `args.to.city == "Oslo"`: args, ["to", "city"] and "Oslo". With `is_searched` it was `"Oslo" in ...`."""
+
+    variable: str
+    chain: list[str]
+    literal: Any
+    is_searched: bool = False
 
 
 def check_expression(source: str, known: Collection[str]) -> str:
@@ -37,6 +52,7 @@ def check_expression(source: str, known: Collection[str]) -> str:
     for name in program.functions():
         if name[0].isalpha() and name not in _FUNCTIONS:
             raise ValueError(f'there is no function "{name}". {suggest(name, _FUNCTIONS | _LOOPS)}')
+    _check_times(source)
     return source
 
 
@@ -52,16 +68,49 @@ def variables(source: str) -> frozenset[str]:
     return frozenset(cel.compile(source).variables()) - _TYPES - looping
 
 
-def fields(source: str, variable: str) -> Iterator[list[str]]:
-    """Each chain of fields that is read from a variable: for `args.to.city`, ["to", "city"]."""
-    words = [*tokens(source), "", ""]
+def mentions(source: str) -> Iterator[Mention]:
+    """Each place where a variable, or a loop's variable, is read."""
+    words = ["", "", *tokens(source), "", "", "", ""]
     for start, word in enumerate(words):
-        if word == variable and words[start - 1] != ".":
-            chain, at = [], start + 1
-            while words[at] == "." and words[at + 2] != "(":
+        if not word.isidentifier() or words[start - 1] == ".":
+            continue
+        chain, at = [], start + 1
+        while True:
+            if words[at] == "." and words[at + 2] != "(":
                 chain.append(words[at + 1])
                 at += 2
-            yield chain
+            elif words[at] == "[" and words[at + 2] == "]" and isinstance(key := _literal(words[at + 1]), str):
+                chain.append(key)
+                at += 3
+            else:
+                break
+        if words[at] in ("==", "!=") and words[at + 2] in _AFTER_A_VALUE and words[start - 1] in _BEFORE_A_VALUE:
+            yield Mention(word, chain, _literal(words[at + 1]))
+        else:
+            yield Mention(
+                word, chain, _literal(words[start - 2]) if words[start - 1] == "in" else None, is_searched=True
+            )
+
+
+def _literal(word: str) -> Any:
+    try:
+        return ast.literal_eval({"true": "True", "false": "False"}.get(word, word))
+    except (ValueError, SyntaxError):
+        return None
+
+
+def _check_times(source: str) -> None:
+    """The library reads these only when they are used, and reads "2h 30m" as 2h."""
+    words = tokens(source)
+    for name, _, argument in zip(words, words[1:], words[2:], strict=False):
+        text = _literal(argument) if name == "duration" or name.startswith("get") else None
+        if isinstance(text, str) and name in _FUNCTIONS and not (name == "duration" and _DURATION.fullmatch(text)):
+            remedy = (
+                'Write it in h, m, s and ms without spaces, like "720h" or "2h30m"'
+                if name == "duration"
+                else "Times are UTC"
+            )
+            raise ValueError(f"{name}({argument}) cannot be used. {remedy}")
 
 
 class Scope:
