@@ -8,6 +8,7 @@ COPY . .
 RUN pip --python /opt/checkrein install --no-deps .
 
 FROM python:3.11-slim
+RUN apt-get update && apt-get install --yes --no-install-recommends bubblewrap && rm -r /var/lib/apt/lists
 RUN useradd --uid 10001 checkrein && install --directory --owner checkrein /data
 COPY --from=build /opt/checkrein /opt/checkrein
 ENV PATH=/opt/checkrein/bin:$PATH PYTHONUNBUFFERED=1 CHECKREIN_DATA_DIR=/data

@@ -3,6 +3,7 @@
 import pytest
 
 from deploy.local import Kafka, Postgres
+from deploy.local.bubblewrap import provide_bubblewrap
 from tests.world import World
 
 pytest.register_assert_rewrite("tests.e2e.api")
@@ -12,6 +13,11 @@ pytest.register_assert_rewrite("tests.e2e.api")
 def world():
     with World() as world:
         yield world
+
+
+@pytest.fixture(scope="session")
+def bubblewrap():
+    provide_bubblewrap()
 
 
 @pytest.fixture(scope="session")

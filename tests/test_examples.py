@@ -192,7 +192,7 @@ def test_the_status_of_a_refund_is_looked_up_and_then_the_customer_gets_one_emai
 
 
 @pytest.mark.parametrize(("decision", "sent"), [("approve", 1), ("reject", 0)])
-def test_a_heat_warning_is_sent_only_if_it_is_approved(replayed, decision, sent):
+def test_a_heat_warning_is_sent_only_if_it_is_approved(bubblewrap, replayed, decision, sent):
     scene = SCENES["heat"]
     with staged(scene.example, replayed.env) as stage:
         ended = Story(scene, stage, lambda _: decision).tell()

@@ -13,6 +13,9 @@ tools:
   send_email:
     python: tools:send_email
     approval: strict    # silence for 10 minutes is a refusal, and a refusal closes the tool for the rest of the run
+    sandbox:            # a strict tool runs in a sandbox, and has only what is granted here
+      network: true
+      env: {WEATHER_URL: "${WEATHER_URL}", WEATHER_KEY: "${WEATHER_KEY}"}
 
 agents:
   lookout:

@@ -77,6 +77,8 @@ async def assemble(names: Collection[str], config_path: Path, settings: Settings
     if "approval" in local and "executor" in local:
         keys.ensure_keys_unless_given(settings.data_dir)
     services = [_service(name, config, settings, store, outbound) for name in local]
+    for service in services:
+        await service.open(cleanup)
     packages = {name: Path(str(files(f"checkrein_{name}"))) for name in local}
     await store.database.write(lambda connection: upgrade(connection, packages))
     if settings.kafka:

@@ -8,8 +8,10 @@ from checkrein_cli.terminal import say, say_json, table
 
 def check(options: Namespace) -> None:
     from checkrein.config.loading import load_config
+    from checkrein_executor.sandbox.tools import try_sandboxes
 
     config = load_config(options.config)
+    try_sandboxes(config)
     counts = {section: len(entries) for section, entries in config if isinstance(entries, dict | list)}
     if options.json:
         say_json(counts)

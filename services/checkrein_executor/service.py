@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
@@ -13,6 +14,7 @@ from checkrein.shell.step import Step
 from checkrein_executor import machine
 from checkrein_executor.gate import Gate
 from checkrein_executor.messages import Attempt, Attempted
+from checkrein_executor.sandbox.tools import open_sandboxes
 from checkrein_executor.tables import TABLES
 from checkrein_executor.tools.registry import register_tools
 from checkrein_executor.tools.runtime import Clock
@@ -27,6 +29,9 @@ class Executor(Service):
     ) -> None:
         self._gate = Gate(config, register_tools(config, outbound, clock), permit_key)
         self._clock = clock
+
+    async def open(self, cleanup: AsyncExitStack) -> None:
+        await open_sandboxes({name: tool.runtime for name, tool in self._gate.tools.items()}, cleanup)
 
     def decide(self, step: Step, message: machine.Incoming) -> object:
         return machine.decide(self._gate, step, message)

@@ -7,7 +7,8 @@ from checkrein.errors import CheckreinError, ToolError
 
 if TYPE_CHECKING:
     from checkrein.client import ApiError, AsyncClient, Client
-    from checkrein.functions import ToolContext, tool
+    from checkrein.context import ToolContext
+    from checkrein.functions import tool
 
 __all__ = ["ApiError", "AsyncClient", "CheckreinError", "Client", "ToolContext", "ToolError", "tool"]
 
@@ -16,6 +17,5 @@ def __getattr__(name: str) -> object:
     # Imported on first use, so that the command line starts without pydantic and the services without httpx.
     if name not in __all__:
         raise AttributeError(f"module 'checkrein' has no attribute {name!r}")
-    return getattr(
-        import_module("checkrein.functions" if name in ("tool", "ToolContext") else "checkrein.client"), name
-    )
+    module = {"tool": "functions", "ToolContext": "context"}.get(name, "client")
+    return getattr(import_module(f"checkrein.{module}"), name)

@@ -2,26 +2,14 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any, TypeVar, get_type_hints
 
 import pydantic
 
+from checkrein.context import ToolContext
 from checkrein.values import to_json
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-
-@dataclass(frozen=True)
-class ToolContext:
-    """Who a call is for. A tool gets it through a parameter of this type, which the model never sees."""
-
-    principal: str
-    tenant: str
-    context: Mapping[str, Any]
-    run_id: str
-    trace_id: str
-    idempotency_key: str
 
 
 def tool(function: Function) -> Function:

@@ -11,13 +11,14 @@ from copy import deepcopy
 from typing import Any
 
 import pydantic
-import pydantic_core
 
 from checkrein.config.schema import EffectKind
+from checkrein.context import ToolContext
 from checkrein.errors import ToolError
-from checkrein.functions import Signature, ToolContext
-from checkrein.values import parse_leniently, repaired, to_json
+from checkrein.functions import Signature
+from checkrein.values import repaired
 from checkrein_executor.messages import Attempt, Outcome
+from checkrein_executor.tools.returns import refusal, result_json
 from checkrein_executor.tools.runtime import TOO_LATE, Clock, Runtime
 
 log = logging.getLogger("checkrein")
@@ -41,20 +42,10 @@ class PythonRuntime(Runtime):
         yield await task
 
     async def _outcome(self, attempt: Attempt) -> Outcome:
-        subject = attempt.subject
-        context = ToolContext(
-            principal=subject.requester,
-            tenant=subject.tenant,
-            context=deepcopy(attempt.context),
-            run_id=subject.run_id,
-            trace_id=subject.trace_id,
-            idempotency_key=attempt.call_id,
-        )
         try:
-            keywords = self._signature.bind(attempt.arguments, context)
+            keywords = self._signature.bind(attempt.arguments, context_of(attempt))
         except pydantic.ValidationError as error:
-            causes = (f"{'.'.join(map(str, mistake['loc']))}: {mistake['msg']}" for mistake in error.errors()[:5])
-            return Outcome("failed", f"The arguments were refused: {'; '.join(causes)}.", "invalid_arguments")
+            return Outcome("failed", refusal(error), "invalid_arguments")
         if self._clock() >= attempt.deadline:
             return TOO_LATE
         try:
@@ -67,7 +58,7 @@ class PythonRuntime(Runtime):
             return Outcome(
                 "failed" if self._effect == "read" else "unknown", "The tool raised an error.", "tool_failed"
             )
-        return Outcome("done", _result_json(result))
+        return Outcome("done", result_json(result))
 
     async def _call(self, keywords: dict[str, Any]) -> Any:
         if inspect.iscoroutinefunction(self._function):
@@ -88,10 +79,13 @@ class PythonRuntime(Runtime):
             future.set_exception(error)
 
 
-def _result_json(result: Any) -> str:
-    """The effect has happened, so even a value that JSON cannot hold must give a result."""
-    try:
-        plain = pydantic_core.to_jsonable_python(result, bytes_mode="base64", inf_nan_mode="strings", fallback=str)
-        return to_json(parse_leniently(to_json(plain)))
-    except (ValueError, RecursionError):
-        return to_json(ascii(result))
+def context_of(attempt: Attempt) -> ToolContext:
+    subject = attempt.subject
+    return ToolContext(
+        principal=subject.requester,
+        tenant=subject.tenant,
+        context=deepcopy(attempt.context),
+        run_id=subject.run_id,
+        trace_id=subject.trace_id,
+        idempotency_key=attempt.call_id,
+    )

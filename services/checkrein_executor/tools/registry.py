@@ -12,6 +12,8 @@ from checkrein.errors import InvalidInputError
 from checkrein.expressions.cel import Scope, variables
 from checkrein.outbound import Outbound
 from checkrein.values import digest
+from checkrein_executor.sandbox.site import Site
+from checkrein_executor.sandbox.tools import process_runtime
 from checkrein_executor.tools.http import HttpRuntime
 from checkrein_executor.tools.python import PythonRuntime
 from checkrein_executor.tools.runtime import Clock, Runtime
@@ -50,9 +52,9 @@ class Registered:
 
 
 def register_tools(config: Config, outbound: Outbound, clock: Clock) -> dict[str, Registered]:
-    registry = {}
+    registry, site = {}, Site(config)
     for name, tool in config.tools.items():
-        runtime = _runtime(tool, outbound, clock)
+        runtime = process_runtime(tool, site, clock) or _runtime(tool, outbound, clock)
         version = digest(tool.parameters, tool.bind, tool.effect, runtime.target)[:16]
         registry[name] = Registered(name, tool, version, runtime, compile_schema(tool.parameters or {}))
     return registry

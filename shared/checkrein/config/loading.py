@@ -25,6 +25,7 @@ _SECTIONS = {
     "approval": {"principals", "oidc", "approval_systems"},
     "audit": {"principals", "oidc"},
 }
+_HOW_IT_RUNS = dict.fromkeys(("http", "command", "sandbox"))
 
 
 def load_config(path: Path, services: Collection[str] = tuple(_SECTIONS)) -> Config:
@@ -47,6 +48,7 @@ def load_config(path: Path, services: Collection[str] = tuple(_SECTIONS)) -> Con
     tools = {name: _described(document, name, tool) for name, tool in config.tools.items()}
     document.check()
     config = config.model_copy(update={"tools": tools})
+    config._file = path.absolute()
     check_references(document, config, services)
     document.check()
     return config
@@ -58,7 +60,7 @@ def _needed_by(services: Collection[str], data: dict[str, Any]) -> dict[str, Any
     needed = {name: section for name, section in data.items() if name not in unneeded | empty}
     if "executor" not in services and isinstance(needed.get("tools"), dict):
         needed["tools"] = {
-            name: {**tool, "http": None} if isinstance(tool, dict) else tool for name, tool in needed["tools"].items()
+            name: {**tool, **_HOW_IT_RUNS} if isinstance(tool, dict) else tool for name, tool in needed["tools"].items()
         }
     return needed
 

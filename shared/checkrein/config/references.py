@@ -3,9 +3,11 @@
 import re
 from collections.abc import Collection
 
+from checkrein.config.commands import check_command
 from checkrein.config.document import Document, Place
 from checkrein.config.parameters import compile_schema, listed_fields
 from checkrein.config.policy import check_policy
+from checkrein.config.sandboxes import check_sandbox
 from checkrein.config.schema import Config, Fact, Probe, Tool, Undo
 from checkrein.errors import suggest
 
@@ -21,8 +23,10 @@ def check_references(document: Document, config: Config, services: Collection[st
         _check_arguments(document, name, tool)
         _check_companions(document, config, name, tool)
         check_policy(document, config, name, tool)
-        if "executor" in services and (tool.http is None) == (tool.python is None):
-            document.complain(("tools", name), f'tool "{name}" must say how it runs. Give it either http or python')
+        check_command(document, name, tool)
+        check_sandbox(document, name, tool)
+        if "executor" in services and sum(kind is not None for kind in (tool.http, tool.python, tool.command)) != 1:
+            document.complain(("tools", name), f'tool "{name}" must say how it runs. Give it http, python or command')
     for name, agent in config.agents.items():
         for index, listed in enumerate(agent.tools):
             _require(

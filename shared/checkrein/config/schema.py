@@ -4,12 +4,14 @@ import base64
 import re
 from collections.abc import Collection
 from datetime import timedelta
+from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import (
     AfterValidator,
     BaseModel,
     BeforeValidator,
+    ByteSize,
     ConfigDict,
     Field,
     SecretStr,
@@ -144,6 +146,26 @@ class Http(Section):
     headers: dict[HeaderName, HeaderValue] = {}
 
 
+class Sandbox(Section):
+    """What a sandboxed tool is granted, and how much it may use. `true` and `false` stand for `enabled`."""
+
+    enabled: bool = True
+    network: bool = False
+    env: dict[Annotated[str, _matching(r"\w+", "a variable's name is letters, digits and underscores")], SecretStr] = {}
+    read: list[Path] = []
+    write: list[Path] = []
+    memory: Annotated[ByteSize, Field(ge=2**24, le=2**50)] = ByteSize(512 * 2**20)
+    cpu: Seconds = 10
+    processes: Annotated[int, Field(ge=1, le=4096)] = 16
+    output: Annotated[ByteSize, Field(ge=256, le=2**25)] = ByteSize(2**20)
+    scratch: Annotated[ByteSize, Field(ge=4096, le=2**50)] = ByteSize(64 * 2**20)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _short_form(cls, value: object) -> object:
+        return {"enabled": value} if isinstance(value, bool | str) else value
+
+
 class OncePer(Section):
     """A business key. Tools that name one `group` share their keys."""
 
@@ -202,6 +224,8 @@ class Tool(Approvers):
     parameters: dict[str, Any] | None = None
     http: Http | None = None
     python: Annotated[str, _matching(r"[\w.]+:\w+", "write it as package.module:function")] | None = None
+    command: Annotated[list[str], Field(min_length=1)] | None = None
+    sandbox: Sandbox | None = None
     effect: AnyCase[EffectKind] = "write"
     timeout: Seconds = 30
     attempts: Count = 5
@@ -269,6 +293,8 @@ class Oidc(Section):
 
 
 class Config(Section):
+    _file: Path = Path("checkrein.yaml")
+
     models: dict[Name, Model] = {}
     principals: dict[Annotated[str, Field(pattern=r"^[^\x00-\x1f]{1,200}$")], Principal] = {}
     oidc: Oidc | None = None

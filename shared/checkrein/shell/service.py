@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import AsyncExitStack
 from typing import Any, ClassVar
 
 from checkrein.messages import Message, Record
@@ -20,6 +21,9 @@ class Service(ABC):
     @property
     def name(self) -> str:
         return self.tables.service
+
+    async def open(self, cleanup: AsyncExitStack) -> None:  # noqa: B027 - Most services have nothing to prepare.
+        """Prepare for work. Raises ConfigError."""
 
     @abstractmethod
     def decide(self, step: Step, message: Any) -> object:

@@ -1,0 +1,23 @@
+"""What all the tool processes of one executor have in common."""
+
+import asyncio
+
+from checkrein.config.sandboxes import private_paths, real
+from checkrein.config.schema import Config
+
+MAX_RUNNING = 16
+MAX_SPARES = 16
+
+
+class Site:
+    def __init__(self, config: Config) -> None:
+        self.folder = real(config._file.parent)
+        self.private = private_paths(config._file)
+        self.slots = asyncio.Semaphore(MAX_RUNNING)
+        self._spares_left = MAX_SPARES
+
+    def allot_spares(self, wanted: int) -> int:
+        """How many sandboxes a tool may keep waiting."""
+        allotted = min(wanted, self._spares_left)
+        self._spares_left -= allotted
+        return allotted
