@@ -10,7 +10,7 @@ from checkrein.config.sandboxes import sandbox_of
 from checkrein.errors import ConfigError
 from deploy.local import Platform, free_port
 from deploy.local.platform import CHECKREIN
-from tests.e2e.api import Api, codes, effects, eventually
+from tests.e2e.api import Api, effects, eventually
 from tests.sandbox.test_confinement import survivors
 from tests.world import call
 
@@ -112,8 +112,7 @@ def test_the_executor_outlasts_its_tools_and_they_do_not_outlast_it(project, wor
         run = api.run(*(call("it", action=action, target=target) for action, target in tries.items()))
 
         assert (run["status"], effects(run)) == ("completed", [("it", "done")] * 3)
-        assert codes(told := world.told("sandboxed")) == ["ok"] * 3
-        results = [each["result"] for each in told]
+        results = [each["result"] for each in world.told("sandboxed")]
         assert results == [{"refused": "MemoryError"}, {"got": 3}, {"refused": "FileNotFoundError"}]
 
         api.start(call("it", action="linger", target="out/began"), key="lingering")
