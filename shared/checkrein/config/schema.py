@@ -1,10 +1,12 @@
 """What checkrein.yaml may hold. A key that is not listed here is an error."""
 
 from collections.abc import Collection
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import (
     AfterValidator,
+    ByteSize,
     Field,
     SecretStr,
     model_validator,
@@ -58,6 +60,26 @@ class Http(Section):
     method: AnyCase[Literal["get", "post", "put", "patch", "delete"]]
     url: WebAddress
     headers: dict[HeaderName, HeaderValue] = {}
+
+
+class Sandbox(Section):
+    """What a sandboxed tool is granted, and how much it may use. `true` and `false` stand for `enabled`."""
+
+    enabled: bool = True
+    network: bool = False
+    env: dict[Annotated[str, matching(r"\w+", "a variable's name is letters, digits and underscores")], SecretStr] = {}
+    read: list[Path] = []
+    write: list[Path] = []
+    memory: Annotated[ByteSize, Field(ge=2**24, le=2**50)] = ByteSize(512 * 2**20)
+    cpu: Seconds = 10
+    processes: Annotated[int, Field(ge=1, le=4096)] = 16
+    output: Annotated[ByteSize, Field(ge=256, le=2**25)] = ByteSize(2**20)
+    scratch: Annotated[ByteSize, Field(ge=4096, le=2**50)] = ByteSize(64 * 2**20)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _short_form(cls, value: object) -> object:
+        return {"enabled": value} if isinstance(value, bool | str) else value
 
 
 class OncePer(Section):
@@ -118,6 +140,8 @@ class Tool(Approvers, Guarded):
     parameters: dict[str, Any] | None = None
     http: Http | None = None
     python: Annotated[str, matching(r"[\w.]+:\w+", "write it as package.module:function")] | None = None
+    command: Annotated[list[str], Field(min_length=1)] | None = None
+    sandbox: Sandbox | None = None
     effect: AnyCase[EffectKind] = "write"
     timeout: Seconds = 30
     attempts: Count = 5
@@ -191,6 +215,8 @@ class Oidc(Throttled):
 
 
 class Config(Section):
+    _file: Path = Path("checkrein.yaml")
+
     models: dict[Name, Model] = {}
     principals: dict[Annotated[str, Field(pattern=r"^[^\x00-\x1f]{1,200}$")], Principal] = {}
     oidc: Oidc | None = None
