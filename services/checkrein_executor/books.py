@@ -125,6 +125,12 @@ class Books:
         if entry.undoes and (outcome == "done" or was_done):
             self.enter(self.ledger.entries[entry.undoes], "undone" if outcome == "done" else "done")
 
+    def hear_from(self, tool: str) -> None:
+        """The model is about to read what this tool has said."""
+        registered = self.gate.tools.get(tool)
+        if registered and registered.settings.untrusted and tool not in self.ledger.untrusted:
+            self.ledger.untrusted.append(tool)
+
     def report(self) -> None:
         """Send the planner what this step has changed, if that is anything."""
         ledger = self.ledger
@@ -155,13 +161,8 @@ class Books:
                 "note": "An approver replaced your arguments with these.",
                 "arguments": results.bounded(edit),
             }
-        if (
-            (call.attempt or "result" in told.get("error", ()))
-            and call.tool not in self.ledger.untrusted
-            and tool
-            and tool.settings.untrusted
-        ):
-            self.ledger.untrusted.append(call.tool)  # Even an error's text is the tool's to choose.
+        if call.attempt or "result" in told.get("error", ()):  # Even an error's text is the tool's to choose.
+            self.hear_from(call.tool)
         call.move("settled")
         call.message, call.fulfilled = encode(told).decode(), fulfilled
         call.worker, call.reader, call.facts = None, None, {}

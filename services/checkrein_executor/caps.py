@@ -19,8 +19,8 @@ def charges(step: Step, tool: Registered, names: dict[str, Any]) -> list[Charge]
         amount = scope.value(cap.amount)
         if type(amount) not in (int, float) or amount < 0:
             raise InvalidInputError(f"`{cap.amount}` must be a number, and not below 0")
-        what = cap.group or (tool.name, cap.amount, cap.by)
-        meter = digest(names["principal"]["tenant"], what, cap.window, cap.by and scope.value(cap.by))
+        what = cap.counter(tool.name)
+        meter = digest(names["principal"]["tenant"], what, cap.by and scope.value(cap.by))
         found.append(Charge(meter, Decimal(str(amount)), step.now, cap.window))
     return found
 
@@ -43,6 +43,6 @@ def settle(step: Step, entry: Entry) -> None:
     counts = entry.outcome not in ("not_done", "undone") or entry.may_yet_happen()
     if entry.charges and counts != entry.charged:
         entry.charged = counts
-        for charge in {charge.meter: charge for charge in entry.charges}.values():
+        for charge in entry.charges:
             meter = step.get(Meter, charge.meter) or step.add(Meter(charge.meter))
             meter.tally.add(charge.amount if counts else -charge.amount, at=charge.at, window=charge.window)

@@ -80,6 +80,8 @@ def hear_probe(books: Books, attempted: Attempted) -> None:
     books.record("probe.answered", call, done=result is not None, result=results.bounded(outcome.text.encode()))
     quiet_at = call.deadline + probe.settle
     if result is not None or (attempt.started_at >= quiet_at and call.worker is None):
+        if result is not None:
+            books.hear_from(probe.tool)
         _settle(books, call, result, by=f"probe:{probe.tool}")
     elif attempt.started_at >= quiet_at:  # The function is still running, and no answer can rule its effect out.
         call.move("unknown", hold="unknown_outcome", wake_at=step.backoff(call.probes))

@@ -85,3 +85,7 @@ class Cap(Section):
     window: Seconds
     by: AboutCall | None = None
     group: Name | None = None
+
+    def counter(self, tool: str) -> tuple[object, ...]:
+        """The same for caps whose amounts add up together."""
+        return (self.group, self.window) if self.group else (tool, self.amount, self.by, self.window)

@@ -25,6 +25,7 @@ def check_references(document: Document, config: Config, services: Collection[st
     for name, tool in config.tools.items():
         _check_arguments(document, name, tool)
         _check_companions(document, config, name, tool)
+        _check_caps(document, config, name, tool)
         check_policy(document, config, name, tool)
         check_command(document, name, tool)
         check_sandbox(document, name, tool)
@@ -55,6 +56,16 @@ def _check_distinct(document: Document, section: str, key: str, secrets: dict[st
     for name, secret in secrets.items():
         if (owner := owners.setdefault(secret, name)) != name:
             document.complain((section, name), f'"{name}" has the same {key} as "{owner}". Give each its own')
+
+
+def _check_caps(document: Document, config: Config, name: str, tool: Tool) -> None:
+    place = ("tools", name, "caps")
+    if len({cap.counter(name) for cap in tool.caps}) < len(tool.caps):
+        document.complain(place, f'two caps of "{name}" count the same thing in the same window. Keep the lower one')
+    for group in {cap.group for cap in tool.caps if cap.group}:
+        windows = {frozenset(cap.window for cap in each.caps if cap.group == group) for each in config.tools.values()}
+        if len(windows - {frozenset()}) > 1:
+            document.complain(place, f'the tools of group "{group}" differ in their windows. Give each the same ones')
 
 
 def _check_budget(document: Document, config: Config, place: Place, budget: Budget) -> None:
