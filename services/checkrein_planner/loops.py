@@ -1,6 +1,7 @@
 """Notices a model that is stuck: one that gets the same answer to the same call, or keeps failing with one tool."""
 
-from checkrein.values import digest
+from checkrein.errors import InvalidInputError
+from checkrein.values import digest, parse_arguments
 from checkrein_planner.state import StoredRun
 
 MAX_REMEMBERED_CALLS = 16
@@ -10,7 +11,7 @@ _NO_FAULT = tuple(f'{{"ok":false,"error":{{"code":"{code}"' for code in ("skippe
 
 
 def note_calls(run: StoredRun) -> None:
-    run.marks = [(call.tool, digest("".join(call.arguments.split()))[:12]) for call in run.unsent]
+    run.marks = [(call.tool, _mark(call.arguments)) for call in run.unsent]
 
 
 def note_results(run: StoredRun, results: list[str]) -> None:
@@ -28,3 +29,10 @@ def note_results(run: StoredRun, results: list[str]) -> None:
     for counts in (run.repeats, run.tool_failures):
         while len(counts) > MAX_REMEMBERED_CALLS:
             del counts[min(counts, key=counts.__getitem__)]
+
+
+def _mark(arguments: str) -> str:
+    try:
+        return digest(parse_arguments(arguments))[:12]
+    except InvalidInputError:
+        return digest(arguments)[:12]

@@ -13,7 +13,7 @@ from starlette.responses import Response
 
 from checkrein.api import requests
 from checkrein.api.endpoints import Endpoint
-from checkrein.errors import InvalidInputError, Refusal, not_found, suggest
+from checkrein.errors import InvalidInputError, Refusal, suggest
 from checkrein.messages import Subject
 from checkrein.resources import Problem
 from checkrein.values import parse_exact, to_json
@@ -72,7 +72,7 @@ async def _checked(endpoint: Endpoint, identify: Identify, http: HttpRequest) ->
         raise Refusal(403, "forbidden", f"This needs the role {' or '.join(endpoint.roles)}. Use another token.")
     id = http.path_params.get("id", "")
     if id and not requests.ID_PATTERN.fullmatch(id):
-        raise not_found("thing")
+        raise Refusal(404, "not_found", "An id is one word, such as run_17 or tool:NAME. Check it for spaces.")
     query = _validated(endpoint.query, "query", {name: value for name, value in http.query_params.items() if value})
     body = endpoint.body and _validated(endpoint.body, "body", _parsed(await read_body(http)))
     return Request(caller, id, query, body, http.headers)
