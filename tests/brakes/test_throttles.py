@@ -1,7 +1,11 @@
 """Rates, concurrency limits, breakers and the queue: work waits in the store, and goes on by itself."""
 
+import time
+
 import pytest
 
+from checkrein.shell.pump import OFFSET_COMMIT_SECONDS
+from checkrein_planner.backlog import RECOUNT_SECONDS
 from tests.brakes.operator import COMPLETED, RUNNING, THROTTLED
 from tests.e2e.api import body, codes, eventually, only_embedded, only_on_kafka, problem, state
 from tests.e2e.topics import cloud_event
@@ -205,20 +209,14 @@ def test_a_full_queue_refuses_only_new_runs_of_its_own_tenant(api, world, order,
 
 @only_on_kafka
 def test_a_full_queue_leaves_events_in_their_topic_until_there_is_room(api, topics, world, order, full_queue):
-    def email(event_id):
-        return cloud_event(event_id, {"text": script(call("email", order_id=event_id))})
-
-    def another_tenants_event_is_served(event_id):
-        return state(api.finish(api.trigger(topics, "shop.returns", event_id, script("Hello.")))) == COMPLETED
-
+    time.sleep(RECOUNT_SECONDS + OFFSET_COMMIT_SECONDS)  # A poll that is under way still brings what arrives.
+    topics.send("flood.orders", cloud_event(order, {"text": script(call("email", order_id=order))}))
+    for other in (f"{order}-1", f"{order}-2"):
+        assert state(api.finish(api.trigger(topics, "shop.returns", other, script("Hello.")))) == COMPLETED
+    assert api.caused_by(order, "flooder") == []
     assert api.submit("Hello.", who="flooder").headers["Retry-After"]
-    topics.send("flood.orders", email(f"{order}-early"))  # A fetch that was already under way may still bring this.
-    assert another_tenants_event_is_served(f"{order}-1")
-    topics.send("flood.orders", email(f"{order}-late"))
-    assert another_tenants_event_is_served(f"{order}-2")
-    assert api.caused_by(f"{order}-late", "flooder") == []
 
     api.bulk("cancel", "flooder", preview=False)
-    [late] = eventually(lambda: api.caused_by(f"{order}-late", "flooder"))
-    assert state(api.finish(late)) == COMPLETED
-    assert world.actions(f"{order}-late") == ["email"]
+    [run] = eventually(lambda: api.caused_by(order, "flooder"))
+    assert state(api.finish(run)) == COMPLETED
+    assert world.actions(order) == ["email"]
