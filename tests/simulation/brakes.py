@@ -66,7 +66,7 @@ class Inspector:
             case Switchboard():
                 self._stops = state.stops
             case Ledger():
-                self._under_way["calls", state.id] = [call.tool for call in state.calls if call.status == "running"]
+                self._under_way["calls", state.id] = [tool for call in state.calls for tool in _tools_in_use(call)]
             case StoredRun():
                 self._under_way["ask", state.id] = ["the model", "the shop"] if state.worker else []
             case Brake() if state.lines:
@@ -79,3 +79,9 @@ class Inspector:
             starts.append(attempt.started_at)
             recent = sum(attempt.started_at - each < rate.seconds for each in starts)
             self._story.require(recent <= rate.count, HURRIED, f"{recent} of {attempt.tool} in {rate.seconds} s")
+
+
+def _tools_in_use(call):
+    if call.status == "checking":
+        return [CONFIG.tools[call.tool].facts[name].tool for name, value in call.facts.items() if value is None]
+    return [call.tool] if call.status == "running" else []

@@ -10,7 +10,14 @@ models:
     breaker: &touchy {failures: 2, pause: 700ms}
 
 principals:
-  shop: {token: token-of-shop, roles: [requester], concurrency: 2}
+  shop: {token: token-of-shop, roles: [requester, approver, finance, risk], concurrency: 2}
+  operator: {token: token-of-operator, roles: [operator]}
+  bystander: {token: token-of-bystander, roles: [requester, finance, risk]}
+  approver: {token: token-of-approver, roles: [approver]}
+  treasurer: {token: token-of-treasurer, roles: [approver, finance]}
+  controller: {token: token-of-controller, roles: [approver, finance, risk]}
+  analyst: {token: token-of-analyst, roles: [approver, risk]}
+  director: {token: token-of-director, roles: [approver, director]}
 
 tools:
   look:
@@ -92,7 +99,7 @@ tools:
   pay:
     http: {method: POST, url: "http://target.invalid/pay"}
     concurrency: 1
-    caps: [{amount: args.amount, max: 300, window: 1h}]
+    caps: [{amount: args.amount, max: 950, window: 1h}]
     probe: *probe
     <<: &ruled
       <<: *brisk
@@ -121,11 +128,13 @@ tools:
   limit:
     parameters: &fact {type: object, properties: {item: {type: string}, call: {type: string}}, required: [item, call]}
     http: {method: GET, url: "http://target.invalid/limit"}
+    rate: 3/500ms
     effect: read
     <<: *brisk
   flagged:
     parameters: *fact
     http: {method: GET, url: "http://target.invalid/flagged"}
+    concurrency: 2
     effect: read
     <<: *brisk
 

@@ -13,8 +13,10 @@ from checkrein.shell.store import Store
 from checkrein.shell.tables import PAYLOADS
 from checkrein_approval.service import Approvals
 from checkrein_audit.service import Audit
+from checkrein_executor.messages import Attempt
 from checkrein_executor.service import Executor
 from checkrein_planner.service import Planner
+from tests.simulation.workload import PlannedStop
 
 SERVICE_TABLES = [service.tables for service in (Planner, Executor, Approvals, Audit)]
 TABLES = [PAYLOADS, *(table for tables in SERVICE_TABLES for table in tables.metadata.tables.values())]
@@ -85,6 +87,7 @@ class Line(Database):
             self._require_database()
             return world.disk.transact(statements)
         await asyncio.sleep(world.faults.delay() / 5 if world.faults.strikes("slow database", process) else 0.002)
+        await self._risk_stop([work for *_, work in batch.work if isinstance(work, Attempt)])
         await process.risk("before a commit")
         self._require_database()
         if world.faults.strikes("commit fails", process):
@@ -107,6 +110,13 @@ class Line(Database):
 
     async def close(self):
         pass
+
+    async def _risk_stop(self, attempts):
+        """A stop that comes at a random time seldom falls between the deciding of an intent and its commit."""
+        world = self._world
+        if attempts and world.faults.strikes("a stop overtakes an intent", attempts[0].call_id):
+            world.spawn(world.people.stop(PlannedStop(f"tool:{attempts[0].tool}", delay=0)))
+            await asyncio.sleep(0.02)
 
     async def _travel(self):
         """What was read from a database server can be stale by the time that it is used."""

@@ -18,6 +18,7 @@ CHANCES = {
     "slow database": 0.1,
     "commit fails": 0.02,
     "commit succeeds but is reported as failed": 0.03,
+    "a stop overtakes an intent": 0.05,
     "message is delayed": 0.2,
     "message is duplicated": 0.2,
     "permit is replayed": 0.7,

@@ -12,18 +12,9 @@ from checkrein_executor.ledger import Ledger
 from checkrein_executor.stops import Switchboard
 from checkrein_planner.state import StoredRun
 from tests.simulation.loop import now
-from tests.simulation.workload import AMOUNTS, RULED
+from tests.simulation.workload import AMOUNTS, CONFIG, RULED
 
-ROLES = {
-    "shop": frozenset({"requester", "approver", "finance", "risk"}),
-    "operator": frozenset({"operator"}),
-    "bystander": frozenset({"requester", "finance", "risk"}),
-    "approver": frozenset({"approver"}),
-    "treasurer": frozenset({"approver", "finance"}),
-    "controller": frozenset({"approver", "finance", "risk"}),
-    "analyst": frozenset({"approver", "risk"}),
-    "director": frozenset({"approver", "director"}),
-}
+ROLES = {name: frozenset(principal.roles) for name, principal in CONFIG.principals.items()}
 REQUESTER, OPERATOR, BYSTANDER, *APPROVERS = (Caller(name, "default", roles) for name, roles in ROLES.items())
 
 PATIENCE_SECONDS = 2
