@@ -69,8 +69,10 @@ class Store:
         row = self.cached((table, id)) or (await self.load([(table, id)]))[table, id]
         return None if row.body is None else decoder(kind).decode(row.body)
 
-    async def rows(self, statement: Select[Any]) -> Sequence[Any]:
-        return await self.database.read(lambda connection: connection.execute(statement).all())
+    async def rows(
+        self, statement: Select[*tuple[Any, ...]], parameters: Mapping[str, Any] | None = None
+    ) -> Sequence[Any]:
+        return await self.database.read(lambda connection: connection.execute(statement, parameters).all())
 
     async def page(
         self,
@@ -83,11 +85,9 @@ class Store:
         newest: bool = False,
     ) -> tuple[list[S], str | None]:
         """Up to `limit` states in order of id, and the cursor for the rest. A wanted value of None matches any."""
-        statement = select(table.c.body).order_by(table.c.id.desc() if newest else table.c.id)
-        statement = statement.where(*(table.c[name] == value for name, value in wanted.items() if value is not None))
-        if after:
-            statement = statement.where(table.c.id < after if newest else table.c.id > after)
-        rows = await self.rows(statement.limit(limit + 1))
+        given = {name: value for name, value in wanted.items() if value is not None}
+        statement = _page(table, tuple(given), newest=newest, continued=bool(after))
+        rows = await self.rows(statement, {**given, "after": after, "limit": limit + 1})
         states = [decoder(kind).decode(body) for (body,) in rows[:limit]]
         return states, states[-1].id if len(rows) > limit else None
 
@@ -96,8 +96,7 @@ class Store:
         return await self.rows(_owned(table))
 
     async def due(self, table: Table, before: float, limit: int) -> Sequence[tuple[str, float]]:
-        parameters = {"before": before, "limit": limit}
-        return await self.database.read(lambda connection: connection.execute(_due(table), parameters).all())
+        return await self.rows(_due(table), {"before": before, "limit": limit})
 
     async def renew_lease(self, leases: Table, worker: str, *, now: float, until: float) -> set[str]:
         """Extend a worker's lease, drop those that ran out, and return the workers that hold one."""
@@ -133,6 +132,15 @@ def _by_table(keys: Iterable[Key]) -> Iterable[tuple[Table, list[str]]]:
 @cache
 def _by_id(table: Table) -> Select[Any, Any, Any]:
     return select(table.c.id, table.c.revision, table.c.body).where(table.c.id.in_(bindparam("ids", expanding=True)))
+
+
+@cache
+def _page(table: Table, columns: tuple[str, ...], *, newest: bool, continued: bool) -> Select[Any]:
+    id, after = table.c.id, bindparam("after", type_=table.c.id.type)
+    statement = select(table.c.body).where(*(table.c[name] == bindparam(name) for name in columns))
+    if continued:
+        statement = statement.where(id < after if newest else id > after)
+    return statement.order_by(id.desc() if newest else id).limit(bindparam("limit"))
 
 
 @cache
