@@ -31,6 +31,8 @@ def try_to_start(books: Books, call: Call) -> None:
         call.ticket = hold.ticket
     elif verdict == "needs_facts":
         facts.fetch(books, call)
+    elif call.facts and not books.brakes.start_late(f"tool:{call.tool}"):
+        call.move("ready", wake_at=step.now + RECHECK_SECONDS)
     else:
         call.move("running")
         if call.effect != "read":

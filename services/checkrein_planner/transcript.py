@@ -10,7 +10,7 @@ from checkrein_planner.state import StoredRun
 from checkrein_planner.tables import TRANSCRIPTS
 
 MAX_EXCERPT_CHARACTERS = 1000
-MAX_CACHE_BYTES = 32 * 1024 * 1024
+MAX_CACHE_BYTES = 10 * 1024 * 1024
 
 
 def opening(instructions: str, task: str) -> list[bytes]:

@@ -121,6 +121,7 @@ tools:
         - {when: args.amount > 500, then: strict}
         - {when: facts.flagged, then: review, approvers: [risk]}
   grant:
+    rate: 1/s
     http: {method: PUT, url: "http://target.invalid/grant"}
     effect: idempotent
     once_per: [item]

@@ -24,6 +24,6 @@ def upgrade() -> None:
             Index("approval_requests_by_tenant", "tenant", "id"),
             Index("approval_requests_by_status", "tenant", "status", "id"),
             Index("approval_requests_by_requester", "tenant", "requester", "status", "id"),
-            Index("approval_requests_by_run", "tenant", "run_id", "status", "id"),
+            Index("approval_requests_by_run", "tenant", "run_id", "id"),
         ),
     )

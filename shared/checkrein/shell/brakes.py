@@ -33,6 +33,7 @@ class Brake(State, omit_defaults=True):
     shut: bool = False
     in_use: int = 0
     started: Tally = field(default_factory=Tally)
+    delayed_starts: Tally = field(default_factory=Tally)
     paced_until: float = 0
     failures: int = 0
     open_until: float = 0
@@ -93,6 +94,16 @@ class Brakes:
             brake.open_until = now + breaker.pause
         brake.in_use += bool(settings.concurrency)
         return Slot(id, counts=bool(settings.concurrency))
+
+    def start_late(self, id: str) -> bool:
+        """For work that starts some time after it entered. Uneven delays could otherwise bunch it beyond the rate."""
+        if (settings := self.settings(id)) is None or settings.rate is None:
+            return True
+        starts = self._brake(id).delayed_starts
+        if starts.total(self.step.now) >= settings.rate.count:
+            return False
+        starts.add(Decimal(1), at=self.step.now, window=settings.rate.seconds)
+        return True
 
     def join(self, id: str, waiter: str, tenant: str, reason: Reason) -> Hold:
         brake = self._brake(id)

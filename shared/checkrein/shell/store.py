@@ -14,7 +14,7 @@ from checkrein.shell.recent import Recent
 from checkrein.shell.state import Key, State
 from checkrein.shell.step import decoder
 
-MAX_CACHE_BYTES = 16 * 1024 * 1024
+MAX_CACHE_BYTES = 10 * 1024 * 1024
 
 S = TypeVar("S", bound=State)
 
