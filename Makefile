@@ -27,7 +27,7 @@ stack: $(DEV) ## Run the five services on Kafka and PostgreSQL until Ctrl-C
 	@$(BIN)/python -m deploy.local
 
 test: lint ## Lint, then run the tests
-	$(BIN)/pytest --numprocesses 3 --dist loadfile
+	$(BIN)/pytest --numprocesses 3 --dist loadgroup
 
 lint: $(DEV) ## Check format, style, types and the boundaries between services
 	$(BIN)/ruff format --check

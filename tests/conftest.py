@@ -1,5 +1,7 @@
 """Servers that are slow to start, shared by the whole session. A test that stops one starts it again."""
 
+import signal
+
 import pytest
 
 from deploy.local import Kafka, Postgres
@@ -7,6 +9,18 @@ from deploy.local.bubblewrap import provide_bubblewrap
 from tests.world import World
 
 pytest.register_assert_rewrite("tests.e2e.api")
+
+
+def pytest_configure():
+    # A background job inherits an ignored SIGINT, and would pass that on to the commands that tests interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """The tests of one folder share their servers, so they stay together when several workers run."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
 
 
 @pytest.fixture(scope="session")

@@ -3,6 +3,7 @@
 from checkrein.shell.brakes import Hold, Ticket
 from checkrein_executor import approvals, facts, stops, unknowns
 from checkrein_executor.books import Books
+from checkrein_executor.gate import PROCESSES
 from checkrein_executor.ledger import Call, Denial
 from checkrein_executor.messages import Attempted, Outcome
 from checkrein_executor.policy import Requirement
@@ -31,7 +32,7 @@ def try_to_start(books: Books, call: Call) -> None:
         call.ticket = hold.ticket
     elif verdict == "needs_facts":
         facts.fetch(books, call)
-    elif call.facts and not books.brakes.start_late(f"tool:{call.tool}"):
+    elif call.facts and not books.brakes.start_late(call.tool):
         call.move("ready", wake_at=step.now + RECHECK_SECONDS)
     else:
         call.move("running")
@@ -54,23 +55,24 @@ def wake(books: Books, ticket: Ticket) -> None:
 
 def give_back_slots(books: Books, call: Call) -> None:
     if call.slots and call.status != "checking" and call.hold not in ("rate_limit", "breaker"):
-        for tool in [tool for tool in call.slots if not (call.worker and tool == call.tool)]:
-            books.brakes.leave(call.slots.pop(tool))
+        was_sent = all(slot.at <= call.sent_at for slot in call.slots.values())
+        keep = _subjects(books, [call.tool]) if call.worker else ()
+        books.brakes.leave(call.slots, keep=keep, unused=None if was_sent else call.tool)
 
 
 def _hold(books: Books, call: Call) -> Hold | None:
-    """Slots are taken before facts are read, so that a call does not lose its turn over them, and in one order."""
-    subject, wanted = books.ledger.subject, books.gate.tools[call.tool].settings.facts
-    tools = sorted({call.tool, *(fact.tool for fact in wanted.values())})
+    """Slots are taken before facts are read, so that a call does not lose its turn over them."""
+    subject = books.ledger.subject
+    tools = [call.tool, *(fact.tool for fact in books.gate.tools[call.tool].settings.facts.values())]
     if stop := stops.stop_on(books.step, subject, tools):
         books.record("call.stopped", call, target=stop.target, by=stop.by)
         return books.brakes.join(stops.brake_id(subject.tenant, stop.target), call.id, subject.tenant, "stopped")
-    for tool in tools:
-        entered = call.slots.get(tool) or books.brakes.enter(f"tool:{tool}", call.id, subject.tenant)
-        if isinstance(entered, Hold):
-            return entered
-        call.slots[tool] = entered
-    return None
+    return books.brakes.enter(_subjects(books, tools), call.slots, call.id, subject.tenant)
+
+
+def _subjects(books: Books, tools: list[str]) -> set[str]:
+    registered = books.gate.tools
+    return {*tools, *(PROCESSES for tool in tools if tool in registered and registered[tool].runtime.starts_process)}
 
 
 def conclude(books: Books, attempted: Attempted) -> None:
@@ -109,11 +111,13 @@ def _fall_short(books: Books, call: Call, outcome: Outcome) -> None:
     call.error = outcome.text
     call.doubtful |= uncertain and call.effect == "idempotent"
     safe_to_retry = outcome.kind == "retry" or (uncertain and call.effect != "write")
-    if safe_to_retry and tool and call.attempt < tool.settings.attempts:
+    # A function that is still running keeps its place, and under a concurrency limit a retry would need another.
+    is_in_the_way = outcome.still_running and tool and tool.settings.concurrency
+    if safe_to_retry and tool and call.attempt < tool.settings.attempts and not is_in_the_way:
         if call.status == "unknown":
             books.note(call, "pending")
         call.move("ready", wake_at=books.step.backoff(call.attempt))
-        call.reader = None
+        call.worker = call.reader = None
         books.record("call.retrying", call, error=outcome.text)
     elif call.doubtful or (uncertain and call.effect == "write"):
         books.doubt(call, outcome.text)

@@ -55,10 +55,11 @@ class Books:
         if call.id not in ledger.entries:
             fingerprints = [tool.fingerprint(each) for each in (call.arguments, call.proposed) if each is not None]
             entry = Entry(call.id, call.tool, fingerprints, business_key(ledger, tool, call), call.undoes)
-            if tool.settings.caps:
-                entry.charges = caps.charges(self.step, tool, self.gate.names(ledger, call.id, call.arguments))
             ledger.entries[call.id] = entry
             self.enter(entry, "pending")
+        if tool.settings.caps:
+            charges = caps.charges(self.step, tool, self.gate.names(ledger, call.id, call.arguments))
+            caps.count_attempt(self.step, ledger.entries[call.id], charges)
 
     def release(self, entry: Entry) -> None:
         """A resolved call's function has ended at last, so "not done" no longer has to keep its repeats away."""
@@ -161,8 +162,11 @@ class Books:
                 "note": "An approver replaced your arguments with these.",
                 "arguments": results.bounded(edit),
             }
-        if call.attempt or "result" in told.get("error", ()):  # Even an error's text is the tool's to choose.
+        is_anothers = "result" in told.get("error", ())
+        if call.attempt or is_anothers:  # Even an error's text is the tool's to choose.
             self.hear_from(call.tool)
+        if is_anothers and tool and tool.settings.probe:
+            self.hear_from(tool.settings.probe.tool)
         call.move("settled")
         call.message, call.fulfilled = encode(told).decode(), fulfilled
         call.worker, call.reader, call.facts = None, None, {}

@@ -25,24 +25,36 @@ def charges(step: Step, tool: Registered, names: dict[str, Any]) -> list[Charge]
     return found
 
 
-def check(step: Step, tool: Registered, names: dict[str, Any]) -> Denial | None:
+def check(step: Step, tool: Registered, names: dict[str, Any], earlier: Entry | None) -> Denial | None:
+    """A retry is checked anew, since what its `earlier` attempt added may have left the window meanwhile."""
+    own = {each.meter: each.amount for each in earlier.charges if each.at + each.window > step.now} if earlier else {}
     try:
         wanted = charges(step, tool, names)
     except InvalidInputError as error:
         return Denial("denied", "A cap could not be checked for this call.", cause=str(error))
     for number, (cap, charge) in enumerate(zip(tool.settings.caps, wanted, strict=True), 1):
         meter = step.get(Meter, charge.meter)
-        used = meter.tally.total(step.now) if meter else 0
+        used = meter.tally.total(step.now) - own.get(charge.meter, 0) if meter else 0
         if used + charge.amount > Decimal(str(cap.max)):
             cause = f"{used} of {cap.max:.15g} is used"
             return Denial("cap_reached", "This call would exceed a cap.", rule=f"{tool.name} cap {number}", cause=cause)
     return None
 
 
+def count_attempt(step: Step, entry: Entry, charges: list[Charge]) -> None:
+    """Count an attempt that is about to be made, in place of any before it."""
+    _count(step, entry, counts=False)
+    entry.charges = charges
+    _count(step, entry, counts=True)
+
+
 def settle(step: Step, entry: Entry) -> None:
-    counts = entry.outcome not in ("not_done", "undone") or entry.may_yet_happen()
+    _count(step, entry, counts=entry.outcome not in ("not_done", "undone") or entry.may_yet_happen())
+
+
+def _count(step: Step, entry: Entry, *, counts: bool) -> None:
     if entry.charges and counts != entry.charged:
         entry.charged = counts
-        for charge in entry.charges:
-            meter = step.get(Meter, charge.meter) or step.add(Meter(charge.meter))
-            meter.tally.add(charge.amount if counts else -charge.amount, at=charge.at, window=charge.window)
+        for each in entry.charges:
+            meter = step.get(Meter, each.meter) or step.add(Meter(each.meter))
+            meter.tally.add(each.amount if counts else -each.amount, at=each.at, window=each.window)

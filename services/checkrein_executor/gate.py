@@ -24,6 +24,7 @@ from checkrein_executor.tools.registry import Registered
 
 Verdict = Denial | Requirement | Literal["go", "needs_facts", "other_run"]
 
+PROCESSES = "(processes)"
 UNSIGNED = "it is not signed with the approval service's key"
 CANCELLED = Denial("cancelled", "The run was cancelled, so this call did not run.")
 EXPIRED = Denial("approval_expired", "No approval came in time, so this call did not run.")
@@ -79,9 +80,9 @@ class Gate:
             or self._check_policy(step, ledger, tool, call)
         )
 
-    def throttle(self, brake_id: str) -> Throttled | None:
-        kind, _, name = brake_id.partition(":")
-        return self.config.tools.get(name) if kind == "tool" else None
+    def throttle(self, subject: str) -> Throttled | None:
+        """A subject of brakes is a tool's name, or what all tools that start a process share."""
+        return self.config.processes if subject == PROCESSES else self.config.tools.get(subject)
 
     def fault_of(self, permit: Permit, ledger: Ledger, call: Call) -> str | None:
         """Why this is no permit for this call, if it is not."""
@@ -117,9 +118,9 @@ class Gate:
         )
 
     def _check_caps(self, step: Step, ledger: Ledger, tool: Registered, call: Call) -> Denial | None:
-        if not tool.settings.caps or call.id in ledger.entries:  # A retry has been counted already.
+        if not tool.settings.caps:
             return None
-        return caps.check(step, tool, self.names(ledger, call.id, call.arguments))
+        return caps.check(step, tool, self.names(ledger, call.id, call.arguments), ledger.entries.get(call.id))
 
     def _check_policy(self, step: Step, ledger: Ledger, tool: Registered, call: Call) -> Verdict:
         if tool.settings.facts.keys() != call.facts.keys():

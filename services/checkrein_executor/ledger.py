@@ -9,7 +9,7 @@ from checkrein.config.fields import EffectKind
 from checkrein.demands import Demand
 from checkrein.messages import HaltRequested, Mandate, Permit
 from checkrein.resources import Effect, Outcome, Reason
-from checkrein.shell.brakes import Slot
+from checkrein.shell.brakes import Slots
 from checkrein.shell.state import RunState, State
 from checkrein.values import digest
 
@@ -56,8 +56,7 @@ class Call(Struct, omit_defaults=True):
     hold: Reason | None = None
     wake_at: float | None = None
     ticket: str | None = None
-    slots: dict[str, Slot] = field(default_factory=dict)
-    """By tool: its own, and while it reads them those of its facts."""
+    slots: Slots = field(default_factory=dict)
 
     approval_id: str | None = None
     demand: Demand | None = None

@@ -50,7 +50,7 @@ def _decide_for_run(gate: Gate, brakes: Brakes, message: object) -> object:
             approvals.hear(books, message)
         case Attempted(attempt=attempt):
             ledger.unreported_seconds += message.seconds
-            brakes.note(f"tool:{attempt.tool}", answered=message.outcome.kind in ("done", "failed"))
+            brakes.note(attempt.tool, ledger.subject.tenant, answered=message.outcome.kind in ("done", "failed"))
             _LISTENERS.get(attempt.purpose, attempts.conclude)(books, message)
         case Resolve():
             answer = unknowns.resolve(books, message)

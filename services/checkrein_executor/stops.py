@@ -48,7 +48,7 @@ def stop_on(step: Step, subject: Subject, tools: Iterable[str]) -> Stop | None:
 
 
 def brake_id(tenant: str, target: str) -> str:
-    return f"stop:{tenant}:{target}"
+    return f"stop {tenant} {target}"
 
 
 def _switchboard(step: Step, tenant: str) -> Switchboard:

@@ -1,14 +1,16 @@
-"""How many of a tenant's runs are queued or running. It is counted now and then, so that intake shares no hot row."""
+"""How many of a tenant's runs are queued, running or held. It is counted now and then, so intake shares no hot row."""
 
 import asyncio
 from collections import Counter
 
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, func, select
 
 from checkrein.shell.store import Store
 from checkrein_planner.tables import RUNS
 
 RECOUNT_SECONDS = 0.25
+
+_UNFINISHED = RUNS.c.status.in_(("queued", "running")), RUNS.c.reason.in_(("stopped", "breaker"))
 
 
 class Backlog:
@@ -21,10 +23,8 @@ class Backlog:
         now = asyncio.get_running_loop().time()
         if now >= self._counted_at.get(tenant, float("-inf")) + RECOUNT_SECONDS:
             self._counted_at[tenant] = now
-            at_work = select(RUNS.c.id).where(RUNS.c.tenant == tenant, RUNS.c.status.in_(("queued", "running")))
-            [(self._runs[tenant],)] = await self._store.rows(
-                select(func.count()).select_from(at_work.limit(self.limit).subquery())
-            )
+            counts = [await self._count(tenant, unfinished) for unfinished in _UNFINISHED]
+            self._runs[tenant] = sum(counts)
         return self._runs[tenant] >= self.limit
 
     async def admit(self, tenant: str) -> bool:
@@ -32,3 +32,8 @@ class Backlog:
             return False
         self._runs[tenant] += 1
         return True
+
+    async def _count(self, tenant: str, condition: ColumnElement[bool]) -> int:
+        found = select(RUNS.c.id).where(RUNS.c.tenant == tenant, condition).limit(self.limit).subquery()
+        [(count,)] = await self._store.rows(select(func.count()).select_from(found))
+        return int(count)

@@ -68,8 +68,8 @@ def _run_for(step: Step, message: object) -> StoredRun | None:
     return None
 
 
-def _throttle(config: Config, brake_id: str) -> Throttled | None:
-    kind, _, name = brake_id.partition(":")
+def _throttle(config: Config, subject: str) -> Throttled | None:
+    kind, _, name = subject.partition(":")
     return config.models.get(name) if kind == "model" else config.principals.get(name.partition(":")[2], config.oidc)
 
 
@@ -136,9 +136,6 @@ def _proceed(config: Config, brakes: Brakes, run: StoredRun, newest: list[bytes]
     step = brakes.step
     if run.wake_at is not None and run.wake_at <= step.now:
         run.wake_at = None
-    if run.model_slot and not run.worker:
-        brakes.leave(run.model_slot)
-        run.model_slot = None
     stopped = run.rest or run.halts_requested or run.contradicted
     occupied = run.worker or run.wake_at or run.brake or (run.reply and not run.unsent)
     if not (stopped or occupied):
@@ -151,11 +148,12 @@ def _proceed(config: Config, brakes: Brakes, run: StoredRun, newest: list[bytes]
             _act(config, step, run)
         else:
             thinking.ask(config, brakes, run, agent, newest)
+    if run.model_slots and not (run.worker or run.brake):
+        brakes.leave(run.model_slots)
     standing.announce(step, run)
     # A run that waits for people gives its place up, and takes its turn again before its next ask.
-    if run.principal_slot and run.standing.status not in ("queued", "running") and not run.brake:
-        brakes.leave(run.principal_slot)
-        run.principal_slot, run.admitted = None, False
+    if run.principal_slots and run.standing.status not in ("queued", "running") and not run.brake:
+        brakes.leave(run.principal_slots)
 
 
 def _act(config: Config, step: Step, run: StoredRun) -> None:

@@ -46,7 +46,9 @@ async def start_run(shell: Shell, config: Config, backlog: Backlog, request: Req
         key, asked = digest("key", caller.tenant, caller.name, bare), digest(new.agent, new.input, new.context)
     # A retry must hear of the run that it started, however full the queue is by now.
     if not await backlog.admit(caller.tenant) and not (key and await shell.store.get(Intake, INTAKES, key)):
-        raise Refusal(429, "queue_full", f"The tenant has {backlog.limit:,} runs queued or running. Try again shortly.")
+        raise Refusal(
+            429, "queue_full", f"The tenant has {backlog.limit:,} runs queued, running or held. Try again shortly."
+        )
     trace_id = trace_id_in(request.headers.get("traceparent"))
     start = Start(caller, new.agent, new.input, new.context, trace_id, key, asked)
     run: Run = await shell.ask("planner", start)

@@ -5,7 +5,7 @@ from msgspec.structs import astuple
 
 from checkrein.messages import Mandate, Proposal, Reported
 from checkrein.resources import Cause, Effect, Reason, Run, RunStatus, Usage, moment
-from checkrein.shell.brakes import Hold, Slot
+from checkrein.shell.brakes import Hold, Slots
 from checkrein.shell.state import RunState, State
 from checkrein.values import digest
 
@@ -44,9 +44,8 @@ class StoredRun(RunState, omit_defaults=True):
     worker: str | None = None
     wake_at: float | None = None
     brake: Hold | None = None
-    admitted: bool = False
-    principal_slot: Slot | None = None
-    model_slot: Slot | None = None
+    principal_slots: Slots = field(default_factory=dict)
+    model_slots: Slots = field(default_factory=dict)
 
     reply: str | None = None
     """The model's message of the open turn. It joins the transcript together with its results, never without."""

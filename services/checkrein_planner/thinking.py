@@ -32,9 +32,12 @@ def hear(config: Config, brakes: Brakes, run: StoredRun, answered: Answered) -> 
     step, outcome, awaited = brakes.step, answered.outcome, False
     if answered.ask == run.asks:
         awaited, run.worker = run.worker is not None and not run.halts_requested, None
+        brakes.leave(run.model_slots)
     limits.spend(config, step, run, answered.spent)
     brakes.note(
-        f"model:{run.model}", answered=not isinstance(outcome, Failure) or outcome.reason != "model_unavailable"
+        f"model:{run.model}",
+        run.subject.tenant,
+        answered=not isinstance(outcome, Failure) or outcome.reason != "model_unavailable",
     )
     if isinstance(outcome, Failure):
         if awaited:
@@ -73,15 +76,7 @@ def fail(config: Config, step: Step, run: StoredRun, failure: Failure) -> None:
 
 
 def _hold(brakes: Brakes, run: StoredRun) -> Hold | None:
-    """A run passes its requester's brake once, and its model's before every ask."""
-    subject = run.subject
-    if not run.admitted:
-        entered = brakes.enter(f"principal:{subject.tenant}:{subject.requester}", run.id, subject.tenant)
-        if isinstance(entered, Hold):
-            return entered
-        run.admitted, run.principal_slot = True, entered if entered.counts else None
-    entered = brakes.enter(f"model:{run.model}", run.id, subject.tenant)
-    if isinstance(entered, Hold):
-        return entered
-    run.model_slot = entered if entered.counts else None
-    return None
+    """A run counts against its requester's rate once, and against its model's with every ask."""
+    tenant, requester = run.subject.tenant, f"principal:{run.subject.tenant}:{run.subject.requester}"
+    hold = brakes.enter([requester], run.principal_slots, run.id, tenant, rated=not run.asks)
+    return hold or brakes.enter([f"model:{run.model}"], run.model_slots, run.id, tenant)

@@ -1,5 +1,3 @@
-import asyncio
-
 import pytest
 
 from checkrein.errors import ConfigError, InvalidInputError
@@ -70,13 +68,3 @@ async def test_a_dash_is_allowed_inside_a_word_and_after_two_dashes(project):
 def test_a_command_that_gives_an_argument_too_much_say_is_a_mistake(project, command, cause):
     with pytest.raises(ConfigError, match=cause):
         project.load(command=command, parameters=taking("x"))
-
-
-async def test_a_call_that_finds_no_free_sandbox_in_time_has_not_run(project, monkeypatch):
-    monkeypatch.setattr("checkrein_executor.sandbox.site.MAX_RUNNING", 2)
-    project.load(command=["sleep", "{seconds_asleep}"], parameters=taking("seconds_asleep"))
-
-    outcomes = await asyncio.gather(*(project.call(0.6, seconds_asleep=5) for _ in range(3)))
-
-    assert [outcome.kind for outcome in outcomes] == ["unknown", "unknown", "retry"]
-    assert await asyncio.gather(*(project.result(seconds_asleep=0) for _ in range(5))) == [None] * 5

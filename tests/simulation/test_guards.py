@@ -99,7 +99,7 @@ def remove_counting_from_the_intent(monkeypatch):
 
 
 def remove_count_of_slots(monkeypatch):
-    rewrite(monkeypatch, brakes.Brakes, "_free_at", "brake.in_use >= settings.concurrency", "False")
+    rewrite(monkeypatch, brakes.Brakes, "_free_at", "brake.in_use >= terms.concurrency", "False")
 
 
 def remove_nudge_on_leaving(monkeypatch):

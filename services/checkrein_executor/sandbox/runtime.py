@@ -1,4 +1,4 @@
-"""What commands and sandboxed functions share: a slot, a deadline, and what the end of a process proves."""
+"""What commands and sandboxed functions share: a deadline, and what the end of a process proves."""
 
 import asyncio
 import logging
@@ -26,6 +26,8 @@ log = logging.getLogger("checkrein")
 
 
 class ProcessRuntime(Runtime):
+    starts_process = True
+
     def __init__(self, program: object, tool: Tool, site: Site, clock: Clock) -> None:
         self._effect, self._site, self._clock = tool.effect, site, clock
         self._sandbox = sandbox = sandbox_of(tool) or Sandbox(enabled=False)
@@ -42,17 +44,11 @@ class ProcessRuntime(Runtime):
         """Have processes wait for calls, if that saves time."""
 
     async def run(self, attempt: Attempt) -> AsyncIterator[Outcome]:
-        try:
-            # Half of its time is kept for the tool: a write that began at the last moment would only end as unknown.
-            await asyncio.wait_for(self._site.slots.acquire(), (attempt.deadline - self._clock()) / 2)
-        except TimeoutError:
+        if self._clock() >= attempt.deadline:
             yield TOO_LATE
             return
-        try:
-            async with AsyncExitStack() as cleanup:
-                outcome = await self._attempt(attempt, cleanup)
-        finally:
-            self._site.slots.release()
+        async with AsyncExitStack() as cleanup:
+            outcome = await self._attempt(attempt, cleanup)
         yield outcome
 
     @abstractmethod

@@ -1,11 +1,8 @@
 """What all the tool processes of one executor have in common."""
 
-import asyncio
-
 from checkrein.config.sandboxes import private_paths, real
 from checkrein.config.schema import Config
 
-MAX_RUNNING = 16
 MAX_SPARES = 16
 
 
@@ -13,7 +10,6 @@ class Site:
     def __init__(self, config: Config) -> None:
         self.folder = real(config._file.parent)
         self.private = private_paths(config._file)
-        self.slots = asyncio.Semaphore(MAX_RUNNING)
         self._spares_left = MAX_SPARES
 
     def allot_spares(self, wanted: int) -> int:

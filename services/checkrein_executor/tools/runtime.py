@@ -15,6 +15,9 @@ class Runtime(ABC):
     target: object
     """Where calls go. It is part of the tool's version, so it holds no credential that may be rotated."""
 
+    starts_process: bool = False
+    """Such tools share a limit on how many run at once."""
+
     def check(self, arguments: dict[str, Any]) -> None:  # noqa: B027 - Most kinds can carry any arguments.
         """Raise InvalidInputError for arguments that fit the schema, but could not be sent as they are."""
 

@@ -61,8 +61,8 @@ def _fault(earlier: Sequence[str], word: str) -> str | None:
         return "an argument cannot choose the program. Name the program, and put placeholders in the words after it"
     if "--" not in earlier and re.match(r"-\{|--[^=]*\{", word):
         return "an argument cannot name an option. Write it like --option={name}"
-    is_script = re.fullmatch(r"-[a-zA-Z]*[ce]", earlier[-1]) and all(each.startswith("-") for each in earlier[1:])
-    if is_script and _INTERPRETER.fullmatch(PurePath(earlier[0]).name):
+    is_script = re.fullmatch(r"-[a-zA-Z]*[ce]", earlier[-1])
+    if is_script and any(_INTERPRETER.fullmatch(PurePath(each).name) for each in earlier):
         return "an argument cannot be part of a script. Give it to the script as a word of its own, after it"
     return None
 

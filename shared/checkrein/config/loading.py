@@ -22,7 +22,7 @@ from checkrein.settings import load_variables
 
 _SECTIONS = {
     "planner": {"principals", "oidc", "models", "tools", "agents", "triggers", "budgets", "max_queued_runs"},
-    "executor": {"principals", "oidc", "tools", "agents"},
+    "executor": {"principals", "oidc", "tools", "agents", "processes"},
     "approval": {"principals", "oidc", "approval_systems", "notifications"},
     "audit": {"principals", "oidc"},
 }

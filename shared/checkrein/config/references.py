@@ -1,6 +1,7 @@
 """Checks that span several parts of the config: names that must exist, and settings that must agree."""
 
 import re
+from collections import Counter
 from collections.abc import Collection
 
 from pydantic import SecretStr
@@ -26,6 +27,7 @@ def check_references(document: Document, config: Config, services: Collection[st
         _check_arguments(document, name, tool)
         _check_companions(document, config, name, tool)
         _check_caps(document, config, name, tool)
+        _check_fact_limits(document, config, name, tool)
         check_policy(document, config, name, tool)
         check_command(document, name, tool)
         check_sandbox(document, name, tool)
@@ -68,14 +70,24 @@ def _check_caps(document: Document, config: Config, name: str, tool: Tool) -> No
             document.complain(place, f'the tools of group "{group}" differ in their windows. Give each the same ones')
 
 
+def _check_fact_limits(document: Document, config: Config, name: str, tool: Tool) -> None:
+    for source, count in Counter(fact.tool for fact in tool.facts.values()).items():
+        if count > 1 and (other := config.tools.get(source)) and (other.rate or other.concurrency):
+            complaint = f'a call reads its facts at once, and these would exceed the limits of "{source}"'
+            document.complain(("tools", name, "facts"), f"{complaint}. Give each fact a tool of its own")
+
+
 def _check_budget(document: Document, config: Config, place: Place, budget: Budget) -> None:
     if budget.name and (budget.per == "agent" or not config.oidc):
         tenants = {principal.tenant for principal in config.principals.values()}
         known: dict[str, Collection[str]] = {"agent": config.agents, "principal": config.principals, "tenant": tenants}
         _require(document, (*place, "name"), f"the budget is for unknown {budget.per}", budget.name, known[budget.per])
-    if budget.cost and not any(model.prices for model in config.models.values()):
+    covered = {
+        agent.model for name, agent in config.agents.items() if budget.per != "agent" or budget.name in (None, name)
+    }
+    for name in [name for name, model in config.models.items() if budget.cost and name in covered and not model.prices]:
         document.complain(
-            (*place, "cost"), "no model has prices, so nothing would be counted. Add prices: {input, output}"
+            (*place, "cost"), f'model "{name}" has no prices, so it would be free. Add prices: {{input, output}}'
         )
 
 

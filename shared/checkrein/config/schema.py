@@ -226,4 +226,5 @@ class Config(Section):
     agents: dict[Name, Agent] = {}
     triggers: list[Trigger] = []
     budgets: list[Budget] = []
+    processes: Throttled = Throttled(concurrency=16)
     max_queued_runs: Count = 3000

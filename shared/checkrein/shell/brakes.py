@@ -4,13 +4,14 @@ A brake is a state, so it holds across replicas and restarts. What it holds wait
 and costs nothing until its turn. The lines take turns, so that one tenant's flood does not delay another.
 """
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from decimal import Decimal
 
 from msgspec import Struct, field
 
-from checkrein.config.brakes import Throttled
+from checkrein.config.brakes import Breaker, Rate, Throttled
 from checkrein.messages import Message
 from checkrein.resources import Reason
 from checkrein.shell.meters import Tally
@@ -19,6 +20,8 @@ from checkrein.shell.step import Due, Step
 
 MAX_WAKES_PER_BATCH = 200
 NO_ROOM_SECONDS = 0.5
+# A brake with a line looks at the config this often, in case a deploy has eased it.
+RECHECK_SECONDS = 5
 # A line is let through evenly, but may catch up on this much time, since timers are not exact.
 CATCH_UP_SECONDS = 0.1
 
@@ -63,46 +66,79 @@ class Hold(Struct, frozen=True):
 
 
 class Slot(Struct, frozen=True):
-    """Leave to go ahead. One that counts against a concurrency limit must be given back."""
+    """Leave from one brake to go ahead, given at `at`."""
 
-    brake: str
-    counts: bool
+    subject: str
+    at: float
+    is_place: bool = False
+    """It counts against a concurrency limit."""
+
+
+Slots = dict[str, Slot]
+
+
+class _Terms(Struct):
+    """A brake enforces one of these. Its id says which, and on what."""
+
+    breaker: Breaker | None = None
+    concurrency: int | None = None
+    rate: Rate | None = None
 
 
 @dataclass(slots=True)
 class Brakes:
-    """A service's brakes within one step. `settings` gives a brake's limits as the config now has them."""
+    """A service's brakes within one step. `settings` gives a subject's limits as the config now has them."""
 
     step: Step
     settings: Callable[[str], Throttled | None]
     _turn: tuple[str, str] | None = None
 
-    def enter(self, id: str, waiter: str, tenant: str) -> Slot | Hold:
-        settings, now = self.settings(id), self.step.now
-        if settings is None or not (settings.rate or settings.concurrency or settings.circuit()):
-            return Slot(id, counts=False)
-        brake = self._brake(id)
-        is_open = _is_open(brake, settings)
-        has_turn = self._turn == (id, waiter)
-        if not has_turn and (brake.lines or self._free_at(brake, settings) != now):
-            return self.join(id, waiter, tenant, "breaker" if is_open else "rate_limit")
-        if rate := settings.rate:
-            brake.started.add(Decimal(1), at=now, window=rate.seconds)
-            if has_turn:
-                brake.paced_until = max(brake.paced_until, now - CATCH_UP_SECONDS) + rate.seconds / rate.count
-        if (breaker := settings.circuit()) and is_open:  # This one tests the water, and the rest wait for how it goes.
-            brake.open_until = now + breaker.pause
-        brake.in_use += bool(settings.concurrency)
-        return Slot(id, counts=bool(settings.concurrency))
+    def enter(
+        self, subjects: Collection[str], slots: Slots, waiter: str, tenant: str, *, rated: bool = True
+    ) -> Hold | None:
+        """Add the slots that are still missing, or join the line for the first that is not to be had.
 
-    def start_late(self, id: str) -> bool:
+        All take their slots in one order, so that no two wait for each other. Each tenant has breakers of its own,
+        since one tenant's calls may be what fails.
+        """
+        limits = [(subject, settings) for subject in sorted(subjects) if (settings := self.settings(subject))]
+        wanted = [(f"breaker {tenant} {subject}", subject) for subject, each in limits if each.circuit()]
+        wanted += [(f"concurrency - {subject}", subject) for subject, each in limits if each.concurrency]
+        wanted += [(f"rate - {subject}", subject) for subject, each in limits if each.rate and rated]
+        for id, subject in wanted:
+            if id not in slots:
+                brake, terms = self._brake(id), self._terms(id)
+                has_turn = self._turn == (id, waiter)
+                if not has_turn and (brake.lines or self._free_at(brake, terms) != self.step.now):
+                    return self.join(id, waiter, tenant, "breaker" if terms.breaker else "rate_limit")
+                self._take(brake, terms, paced=has_turn)
+                slots[id] = Slot(subject, self.step.now, is_place=bool(terms.concurrency))
+        return None
+
+    def leave(self, slots: Slots, *, keep: Collection[str] = (), unused: str | None = None) -> None:
+        """Give up all slots but those for the subjects in `keep`. An `unused` subject's rate gets its share back."""
+        for id in [id for id, slot in slots.items() if slot.subject not in keep]:
+            slot = slots.pop(id)
+            rate = self._terms(id).rate if slot.subject == unused else None
+            if not (slot.is_place or rate):
+                continue
+            brake = self._brake(id)
+            brake.in_use -= slot.is_place
+            if rate and slot.at + rate.seconds > self.step.now:
+                brake.started.add(Decimal(-1), at=slot.at, window=rate.seconds)
+                brake.paced_until -= rate.seconds / rate.count
+            self._nudge(brake)
+
+    def start_late(self, subject: str) -> bool:
         """For work that starts some time after it entered. Uneven delays could otherwise bunch it beyond the rate."""
-        if (settings := self.settings(id)) is None or settings.rate is None:
+        id = f"rate - {subject}"
+        if (rate := self._terms(id).rate) is None:
             return True
         starts = self._brake(id).delayed_starts
-        if starts.total(self.step.now) >= settings.rate.count:
+        starts.shorten(self.step.now, rate.seconds)
+        if starts.total(self.step.now) >= rate.count:
             return False
-        starts.add(Decimal(1), at=self.step.now, window=settings.rate.seconds)
+        starts.add(Decimal(1), at=self.step.now, window=rate.seconds)
         return True
 
     def join(self, id: str, waiter: str, tenant: str, reason: Reason) -> Hold:
@@ -113,18 +149,13 @@ class Brakes:
         self._nudge(brake)
         return Hold(ticket.id, reason)
 
-    def leave(self, slot: Slot) -> None:
-        if slot.counts:
-            brake = self._brake(slot.brake)
-            brake.in_use -= 1
-            self._nudge(brake)
-
-    def note(self, id: str, *, answered: bool) -> None:
+    def note(self, subject: str, tenant: str, *, answered: bool) -> None:
         """Tell a breaker how an attempt went. A refusal is an answer too."""
-        if (settings := self.settings(id)) and (breaker := settings.circuit()):
+        id = f"breaker {tenant} {subject}"
+        if breaker := self._terms(id).breaker:
             brake = self._brake(id)
-            was_open, brake.failures = _is_open(brake, settings), 0 if answered else brake.failures + 1
-            if _is_open(brake, settings):
+            was_open, brake.failures = brake.failures >= breaker.failures, 0 if answered else brake.failures + 1
+            if brake.failures >= breaker.failures:
                 brake.open_until = self.step.now + breaker.pause
             elif was_open:
                 self._nudge(brake)
@@ -144,9 +175,9 @@ class Brakes:
         return self._next_in_line(message.id, 0) if isinstance(message, Due) and message.kind is Brake else message
 
     def _next_in_line(self, id: str, woken: int) -> Ticket | None:
-        brake, settings, now = self._brake(id), self.settings(id) or Throttled(), self.step.now
-        free_at = self._free_at(brake, settings) if brake.lines else None
-        brake.wake_at = None if free_at is None else max(free_at, brake.paced_until)
+        brake, now = self._brake(id), self.step.now
+        free_at = max(self._free_at(brake, self._terms(id)), brake.paced_until)
+        brake.wake_at = min(free_at, now + RECHECK_SECONDS) if brake.lines else None
         if brake.wake_at != now or woken >= MAX_WAKES_PER_BATCH:
             return None
         if not self.step.has_room:
@@ -164,14 +195,38 @@ class Brakes:
             self._turn = id, ticket.waiter
         return ticket
 
-    def _free_at(self, brake: Brake, settings: Throttled) -> float | None:
-        """When one more may go: now, later, or None for when something else has changed."""
+    def _free_at(self, brake: Brake, terms: _Terms) -> float:
+        """When one more may go. Times that were set under stricter terms are cut down to the present ones."""
         now = self.step.now
-        if brake.shut or (settings.concurrency and brake.in_use >= settings.concurrency):
-            return None
-        at_rate = settings.rate and brake.started.total(now) >= settings.rate.count
-        return max(
-            brake.started.falls_at(now) if at_rate else now, brake.open_until if _is_open(brake, settings) else now
+        if brake.shut or (terms.concurrency and brake.in_use >= terms.concurrency):
+            return math.inf
+        if terms.breaker and brake.failures >= terms.breaker.failures:
+            brake.open_until = min(brake.open_until, now + terms.breaker.pause)
+            return max(now, brake.open_until)
+        if terms.rate is None:
+            brake.paced_until = 0
+            return now
+        brake.paced_until = min(brake.paced_until, now + terms.rate.seconds / terms.rate.count)
+        brake.started.shorten(now, terms.rate.seconds)
+        return brake.started.falls_at(now) if brake.started.total(now) >= terms.rate.count else now
+
+    def _take(self, brake: Brake, terms: _Terms, *, paced: bool) -> None:
+        now = self.step.now
+        brake.in_use += bool(terms.concurrency)
+        if terms.breaker and brake.failures >= terms.breaker.failures:
+            brake.open_until = now + terms.breaker.pause  # This one tests the water, and the rest wait for how it goes.
+        if rate := terms.rate:
+            brake.started.add(Decimal(1), at=now, window=rate.seconds)
+            if paced:
+                brake.paced_until = max(brake.paced_until, now - CATCH_UP_SECONDS) + rate.seconds / rate.count
+
+    def _terms(self, id: str) -> _Terms:
+        aspect, _, subject = id.split(" ", 2)
+        settings = self.settings(subject)
+        if settings is None or aspect == "stop":
+            return _Terms()
+        return (
+            _Terms(breaker=settings.circuit()) if aspect == "breaker" else _Terms(**{aspect: getattr(settings, aspect)})
         )
 
     def _nudge(self, brake: Brake) -> None:
@@ -180,8 +235,3 @@ class Brakes:
 
     def _brake(self, id: str) -> Brake:
         return self.step.get(Brake, id) or self.step.add(Brake(id))
-
-
-def _is_open(brake: Brake, settings: Throttled) -> bool:
-    breaker = settings.circuit()
-    return breaker is not None and brake.failures >= breaker.failures

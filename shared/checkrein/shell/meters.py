@@ -25,6 +25,11 @@ class Tally(Struct):
         self.slices = {later: kept for later, kept in self.slices.items() if later > at}
         self.slices[until] = self.slices.get(until, Decimal()) + amount
 
+    def shorten(self, now: float, window: float) -> None:
+        """Forget what was counted under a longer window than this one."""
+        latest = now + window * (1 + 2 / SLICES) + 0.001
+        self.slices = {until: amount for until, amount in self.slices.items() if until <= latest}
+
     def falls_at(self, now: float) -> float:
         return min((until for until in self.slices if until > now), default=now)
 
