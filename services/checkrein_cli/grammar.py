@@ -41,6 +41,7 @@ def build_parser() -> ArgumentParser:
     parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     _add_project(commands)
+    _add_imports(commands)
     _add_runs(commands)
     _add_approvals(commands)
     _add_recovery(commands)
@@ -82,6 +83,16 @@ def _add_project(commands: Commands) -> None:
     formats = keys.add_mutually_exclusive_group()
     formats.add_argument("--json", action="store_true", help="print both keys as JSON")
     formats.add_argument("--env", action="store_true", help="print both keys as NAME=value lines")
+
+
+def _add_imports(commands: Commands) -> None:
+    command = commands.add_parser("import", help="print tool entries to review, from a system's own description")
+    sources = command.add_subparsers(title="sources", metavar="SOURCE", required=True)
+
+    openapi = _command(sources, "openapi", "openapi:print_entries", "print a tool for each operation of a document")
+    openapi.add_argument("file", metavar="FILE", type=Path, help="OpenAPI 3.0 or 3.1, as YAML or JSON")
+    openapi.add_argument("operations", metavar="OPERATION", nargs="*", default=[], help="default: all")
+    openapi.add_argument("--prefix", default="API", help="of the variables, as in API_URL; default: %(default)s")
 
 
 def _add_runs(commands: Commands) -> None:

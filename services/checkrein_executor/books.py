@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from msgspec import Raw
+
 from checkrein.messages import Reported
 from checkrein.resources import Effect, Outcome, Reason
 from checkrein.shell.brakes import Brakes
@@ -11,6 +13,7 @@ from checkrein_executor import caps, history, results
 from checkrein_executor.gate import Gate, business_key
 from checkrein_executor.ledger import Call, Claim, Denial, Entry, Ledger
 from checkrein_executor.messages import Attempt, Purpose
+from checkrein_executor.tools.answers import selected
 
 _HOLDS_BY_URGENCY: tuple[Reason, ...] = (
     "unknown_outcome",
@@ -68,20 +71,20 @@ class Books:
 
     def succeed(self, call: Call, result: str) -> None:
         whole = result.encode()
-        shown, entry = results.bounded(whole), self.ledger.entries.get(call.id)
+        entry = self.ledger.entries.get(call.id)
         receipt = None
         if entry or len(whole) > results.MAX_RESULT_BYTES:
             receipt = results.keep_receipt(self.step, self.ledger, call.arguments, result)
         if entry:
             self.enter(entry, "done", receipt=receipt)
-        self.record("call.succeeded", call, result=shown, receipt=receipt)
+        self.record("call.succeeded", call, result=results.bounded(whole), receipt=receipt)
         history.remember(self.step, self.ledger, call.tool, call.arguments)
-        self._settle(call, {"ok": True, "result": shown}, fulfilled=True)
+        self._settle(call, {"ok": True, "result": self._shown(call, whole)}, fulfilled=True)
 
     def fail(self, call: Call, denial: Denial, type: str = "call.failed") -> None:
         """Settle a call that certainly changed nothing."""
         first = (
-            results.bounded(bytes(results.read_receipt(self.step, denial.receipt).result)) if denial.receipt else None
+            self._shown(call, bytes(results.read_receipt(self.step, denial.receipt).result)) if denial.receipt else None
         )
         self.note(call, "not_done", denial.code)
         if call.undoes:
@@ -151,6 +154,10 @@ class Books:
         )
         ledger.reported_hold, ledger.unreported_seconds = hold, 0
         self.step.send("planner", report)
+
+    def _shown(self, call: Call, result: bytes) -> Raw:
+        tool = self.gate.tools.get(call.tool)
+        return results.bounded(selected(result, tool.settings.select if tool else None))
 
     def _settle(self, call: Call, told: dict[str, Any], *, fulfilled: bool) -> None:
         tool = self.gate.tools.get(call.tool)

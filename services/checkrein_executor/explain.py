@@ -76,7 +76,7 @@ async def _read(gate: Gate, ledger: Ledger, call: Call, name: str) -> str:
     arguments = tool.arguments_from(fact.arguments, Scope(gate.names(ledger, call.id, call.arguments)))
     context, deadline = ledger.mandate.context, now + tool.settings.timeout
     attempt = Attempt(ledger.subject, context, call.id, 1, fact.tool, arguments, now, deadline, "fact", name)
-    [outcome] = [each async for each in tool.runtime.run(attempt)]
+    [outcome] = [each async for each in tool.run(attempt)]
     if outcome.kind != "done":
         raise InvalidInputError(f'the fact "{name}" cannot be read, so the call would be denied: {outcome.text}')
     return outcome.text

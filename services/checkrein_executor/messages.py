@@ -28,13 +28,16 @@ class Attempt(Struct, frozen=True):
 class Outcome(Struct, frozen=True):
     """`failed` and `retry` are claims that nothing happened, and need proof. Where there is none, it is `unknown`.
 
-    `text` is the result as JSON if the call is `done`, and otherwise a message for the model.
+    `text` is the result as JSON if the call is `done`, and otherwise a message for the model. For `errors` to match,
+    an HTTP answer gives its `status`, and a failure its `body`, if `text` is not that.
     """
 
     kind: Literal["done", "failed", "retry", "unknown"]
     text: str
     code: str = ""
     still_running: bool = False
+    status: int = 0
+    body: str | None = None
 
 
 class Attempted(Message):

@@ -38,7 +38,7 @@ class Executor(Service):
 
     async def perform(self, work: Attempt) -> AsyncIterator[Message]:
         since = self._clock()
-        async for outcome in self._gate.tools[work.tool].runtime.run(work):
+        async for outcome in self._gate.tools[work.tool].run(work):
             # Only the time within the deadline counts against the run, so a frozen process costs it no more.
             until = max(since, min(self._clock(), work.deadline))
             yield Attempted(work, outcome, round(until - since, 4))

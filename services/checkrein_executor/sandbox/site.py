@@ -12,7 +12,7 @@ MAX_SPARES = 16
 class Site:
     def __init__(self, config: Config) -> None:
         self.folder = real(config._file.parent)
-        self.private = private_paths(config._file)
+        self.private = private_paths(config._file, *config._secret_files)
         self.slots = asyncio.Semaphore(MAX_RUNNING)
         self._spares_left = MAX_SPARES
 

@@ -1,5 +1,6 @@
 """The tools that the config names, ready to be checked and run. Nothing is discovered."""
 
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,11 +13,13 @@ from checkrein.errors import InvalidInputError
 from checkrein.expressions.cel import Scope, variables
 from checkrein.outbound import Outbound
 from checkrein.values import digest
+from checkrein_executor.messages import Attempt, Outcome
 from checkrein_executor.sandbox.site import Site
 from checkrein_executor.sandbox.tools import process_runtime
-from checkrein_executor.tools.http import HttpRuntime
+from checkrein_executor.tools.answers import interpreted
 from checkrein_executor.tools.python import PythonRuntime
 from checkrein_executor.tools.runtime import Clock, Runtime
+from checkrein_executor.tools.web import Web
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,10 @@ class Registered:
             raise InvalidInputError(faults)
         self.runtime.check(arguments)
 
+    async def run(self, attempt: Attempt) -> AsyncIterator[Outcome]:
+        async for outcome in self.runtime.run(attempt):
+            yield interpreted(outcome, self.settings.errors, self.settings.effect)
+
     def arguments_from(self, expressions: dict[str, str], scope: Scope) -> dict[str, Any]:
         """Compute and check the arguments of a read that the executor makes itself. Raises InvalidInputError."""
         arguments = scope.values(expressions | self.settings.bind)
@@ -56,9 +63,9 @@ class Registered:
 
 
 def register_tools(config: Config, outbound: Outbound, clock: Clock) -> dict[str, Registered]:
-    registry, site = {}, Site(config)
+    registry, site, web = {}, Site(config), Web(outbound, clock)
     for name, tool in config.tools.items():
-        runtime = process_runtime(tool, site, clock) or _runtime(tool, outbound, clock)
+        runtime = process_runtime(tool, site, clock) or web.runtime(tool) or _runtime(tool, clock)
         version = digest(tool.parameters, tool.bind, tool.effect, runtime.target)[:16]
         registry[name] = Registered(
             name, tool, version, runtime, compile_schema(tool.parameters or {}, discreet=bool(tool.bind))
@@ -66,8 +73,6 @@ def register_tools(config: Config, outbound: Outbound, clock: Clock) -> dict[str
     return registry
 
 
-def _runtime(tool: Tool, outbound: Outbound, clock: Clock) -> Runtime:
-    if tool.http:
-        return HttpRuntime(tool.http, tool.effect, outbound, clock)
+def _runtime(tool: Tool, clock: Clock) -> Runtime:
     assert tool.python, "loading the config checks that each tool has a kind"
     return PythonRuntime(tool.python, tool.effect, clock)

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +14,11 @@ from checkrein.errors import ConfigError
 
 MAX_FILE_BYTES = 5_000_000
 MAX_VALUES = 1_000_000
+MAX_SECRET_BYTES = 100_000
 
 Place = tuple[str | int, ...]
 
-_VARIABLE = re.compile(r"\$(\$?)\{(\w+)(?::-([^}]*))?\}")
+_VARIABLE = re.compile(r"\$(\$?)\{(\w+|file:[^}]+?)(?::-([^}]*))?\}")
 
 
 class _Constructor(RoundTripConstructor):
@@ -41,14 +42,18 @@ class Document:
         if not isinstance(data, dict):
             raise ConfigError(f"{path}:1: the file has no sections, such as models. `checkrein init` writes a start.")
         self.data: dict[str, Any] = data
+        names = (name for text in _texts(data) for escaped, name, _ in _VARIABLE.findall(text) if not escaped)
+        self.secret_files = tuple(self._file(name) for name in names if name.startswith("file:") and "\0" not in name)
 
     def substitute(self, value: Any, variables: Mapping[str, str], place: Place = ()) -> Any:
-        """Fill in `${NAME}` and `${NAME:-default}`. `$${NAME}` stands for that very text."""
+        """Fill in `${NAME}`, `${NAME:-default}` and `${file:PATH}`. `$${NAME}` stands for that very text."""
 
         def look_up(match: re.Match[str]) -> str:
             escaped, name, default = match.groups()
             if escaped:
                 return match[0][1:]
+            if name.startswith("file:"):
+                return self._read_secret(name, default, place)
             if default is None and name not in variables:
                 self.complain(place, f"the variable {name} is not set. Export it, or put it in .env beside this file")
             return variables.get(name) or default or ""
@@ -68,6 +73,25 @@ class Document:
         """Raise ConfigError with every mistake found so far."""
         if self._mistakes:
             raise ConfigError("\n".join(f"{self.path}:{line}: {text}" for line, text in sorted(set(self._mistakes))))
+
+    def _file(self, name: str) -> Path:
+        return self.path.absolute().parent / name.removeprefix("file:")
+
+    def _read_secret(self, name: str, default: str | None, place: Place) -> str:
+        try:
+            with self._file(name).open("rb") as file:
+                content = file.read(MAX_SECRET_BYTES + 1)
+            if len(content) <= MAX_SECRET_BYTES:
+                return content.decode("utf-8-sig").rstrip("\r\n") or default or ""
+            cause = f"it is over {MAX_SECRET_BYTES:,} bytes"
+        except OSError as error:
+            if default is not None and isinstance(error, FileNotFoundError):
+                return default
+            cause = str(error.strerror)
+        except ValueError:
+            cause = "it is not UTF-8 text"
+        self.complain(place, f"cannot read ${{{name}}}: {cause}. Name a text file, from this file's folder")
+        return ""
 
     def _parse(self) -> Any:
         yaml = YAML()
@@ -108,6 +132,14 @@ class Document:
             self._lines[*place, name] = marks[key][0] + 1 if key in marks else self._lines[place]
             children[name] = self._plain(child, (*place, name))
         return children if isinstance(node, dict) else list(children.values())
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)
+    elif isinstance(value, str):
+        yield value
 
 
 def _remedy(cause: str, content: bytes, line: int) -> str:

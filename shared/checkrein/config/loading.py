@@ -14,6 +14,7 @@ from pydantic_core import ErrorDetails
 
 from checkrein.config.document import Document, Place
 from checkrein.config.fields import Section
+from checkrein.config.operations import with_operations, without_access
 from checkrein.config.references import check_references
 from checkrein.config.schema import Config, Tool
 from checkrein.errors import suggest, summarize
@@ -46,10 +47,11 @@ def load_config(path: Path, services: Collection[str] = tuple(_SECTIONS)) -> Con
                 document.complain(mistake["loc"], _explain(mistake))
         document.check()
         raise
+    config = with_operations(document, config, services)
     tools = {name: _described(document, name, tool) for name, tool in config.tools.items()}
     document.check()
     config = config.model_copy(update={"tools": tools})
-    config._file = path.absolute()
+    config._file, config._secret_files = path.absolute(), document.secret_files
     check_references(document, config, services)
     document.check()
     return config
@@ -61,7 +63,8 @@ def _needed_by(services: Collection[str], data: dict[str, Any]) -> dict[str, Any
     needed = {name: section for name, section in data.items() if name not in unneeded | empty}
     if "executor" not in services and isinstance(needed.get("tools"), dict):
         needed["tools"] = {
-            name: {**tool, **_HOW_IT_RUNS} if isinstance(tool, dict) else tool for name, tool in needed["tools"].items()
+            name: {**without_access(tool), **_HOW_IT_RUNS} if isinstance(tool, dict) else tool
+            for name, tool in needed["tools"].items()
         }
     return needed
 

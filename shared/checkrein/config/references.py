@@ -16,6 +16,8 @@ from checkrein.errors import suggest
 
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 
+_KINDS = ("http", "openapi", "python", "command")
+
 
 def check_references(document: Document, config: Config, services: Collection[str]) -> None:
     tokens = {name: principal.token for name, principal in config.principals.items()}
@@ -29,8 +31,10 @@ def check_references(document: Document, config: Config, services: Collection[st
         check_policy(document, config, name, tool)
         check_command(document, name, tool)
         check_sandbox(document, name, tool)
-        if "executor" in services and sum(kind is not None for kind in (tool.http, tool.python, tool.command)) != 1:
-            document.complain(("tools", name), f'tool "{name}" must say how it runs. Give it http, python or command')
+        if "executor" in services and sum(getattr(tool, kind) is not None for kind in _KINDS) != 1:
+            document.complain(
+                ("tools", name), f'tool "{name}" must say how it runs. Give it one of {", ".join(_KINDS)}'
+            )
     for name, agent in config.agents.items():
         for index, listed in enumerate(agent.tools):
             _require(

@@ -15,9 +15,9 @@ def sandbox_of(tool: Tool) -> Sandbox | None:
     return Sandbox() if tool.command or (tool.python and can_be_strict) else None
 
 
-def private_paths(config_file: Path) -> set[Path]:
-    """The config file, .env and the data folder, present or not: both where they are named and where that leads."""
-    named = [config_file, Settings.from_environment().data_dir]
+def private_paths(config_file: Path, *secret_files: Path) -> set[Path]:
+    """The config file, its secrets and the data folder, present or not: where they are named and where that leads."""
+    named = [config_file, *secret_files, Settings.from_environment().data_dir]
     named += [folder / name for folder in (config_file.parent, Path.cwd()) for name in (".env", ".checkrein")]
     return {form for path in named for form in (real(path), real(path.parent) / path.name)}
 
@@ -29,7 +29,7 @@ def real(path: Path) -> Path:
 def check_sandbox(document: Document, name: str, tool: Tool) -> None:
     if not (tool.sandbox and tool.sandbox.enabled):
         return
-    place, private = ("tools", name, "sandbox"), private_paths(document.path)
+    place, private = ("tools", name, "sandbox"), private_paths(document.path, *document.secret_files)
     if not (tool.command or tool.python):
         document.complain(place, "only command and Python tools run in a sandbox. Remove it")
     for variable, value in tool.sandbox.env.items():

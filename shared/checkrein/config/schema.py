@@ -12,6 +12,7 @@ from pydantic import (
     model_validator,
 )
 
+from checkrein.config.answers import KnownErrors, Selection
 from checkrein.config.brakes import Budget, Cap, Guarded, Prices, Throttled
 from checkrein.config.destinations import ApprovalSystem, Channel
 from checkrein.config.fields import (
@@ -24,7 +25,6 @@ from checkrein.config.fields import (
     Condition,
     Count,
     EffectKind,
-    HeaderName,
     HeaderValue,
     Name,
     ProtectedAddress,
@@ -36,6 +36,7 @@ from checkrein.config.fields import (
     WebAddress,
     matching,
 )
+from checkrein.config.web import Credentials, OpenApi
 from checkrein.expressions.templates import check_template
 from checkrein.resources import Level
 
@@ -56,10 +57,9 @@ class Principal(Throttled):
     tenant: Name = "default"
 
 
-class Http(Section):
+class Http(Credentials):
     method: AnyCase[Literal["get", "post", "put", "patch", "delete"]]
     url: WebAddress
-    headers: dict[HeaderName, HeaderValue] = {}
 
 
 class Sandbox(Section):
@@ -139,6 +139,7 @@ class Tool(Approvers, Guarded):
     description: str | None = None
     parameters: dict[str, Any] | None = None
     http: Http | None = None
+    openapi: OpenApi | None = None
     python: Annotated[str, matching(r"[\w.]+:\w+", "write it as package.module:function")] | None = None
     command: Annotated[list[str], Field(min_length=1)] | None = None
     sandbox: Sandbox | None = None
@@ -158,6 +159,8 @@ class Tool(Approvers, Guarded):
     once_per: OncePer | None = None
     undo: Undo | None = None
     probe: Probe | None = None
+    select: Selection | None = None
+    errors: KnownErrors = []
 
     @property
     def level(self) -> Level:
@@ -216,6 +219,7 @@ class Oidc(Throttled):
 
 class Config(Section):
     _file: Path = Path("checkrein.yaml")
+    _secret_files: tuple[Path, ...] = ()
 
     models: dict[Name, Model] = {}
     principals: dict[Annotated[str, Field(pattern=r"^[^\x00-\x1f]{1,200}$")], Principal] = {}
