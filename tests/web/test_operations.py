@@ -102,11 +102,25 @@ async def test_a_body_without_fields_is_one_argument(project, service):
     assert service.seen[0].body == b'["a"]'
 
 
-@pytest.mark.parametrize("child", [ref("Node"), {"allOf": [ref("Node")], "nullable": True}])
+@pytest.mark.parametrize(
+    "child", [ref("Node"), {"allOf": [ref("Node")], "nullable": True}, {"anyOf": [ref("Node"), {"type": "null"}]}]
+)
 def test_a_recursive_schema_is_checked_at_every_depth(project, child):
     tool = project.describe(body(ref("Node")), version="3.0.3", schemas={"Node": having(name=TEXT, child=child)})
     leaves = [{"name": "a"}, {"name": 1}, {"other": 1}]
     assert [accepts(tool, child={"child": {"child": {"child": leaf}}}) for leaf in leaves] == [True, False, False]
+
+
+def test_a_body_may_be_a_recursive_union(project):
+    schemas = {
+        "Filter": {"oneOf": [ref("Both"), ref("Word")]},
+        "Both": having("both", both={"type": "array", "items": ref("Filter")}),
+        "Word": having("word", word=TEXT),
+    }
+    tool = project.describe(body(ref("Filter")), schemas=schemas)
+    leaves = [{"word": "a"}, {"word": "a", "other": 1}, {}]
+    assert [accepts(tool, both=[{"both": [leaf]}]) for leaf in leaves] == [True, False, False]
+    assert not accepts(tool, both=[], word="a")
 
 
 def test_schemas_that_all_refer_to_each_other_stay_small(project):
@@ -180,6 +194,7 @@ def test_no_reference_leads_to_another_file_or_host(project, service):
     [
         (body(ref("Absent")), {}, "leads nowhere"),
         (body(ref("Loop")), {"schemas": {"Loop": ref("Loop")}}, "in a circle"),
+        (body(ref("A")), {"schemas": {"A": {"anyOf": [ref("B")]}, "B": {"anyOf": [ref("A")]}}}, "in a circle"),
         (body(having(a={"type": "file"})), {}, "not a valid JSON Schema"),
         (body(having(), "multipart/form-data"), {}, "its body is multipart/form-data"),
         ({"parameters": [7]}, {}, "does not follow the OpenAPI standard"),

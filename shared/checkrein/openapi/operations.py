@@ -127,13 +127,13 @@ def _add_body(operation: Operation, body: Node, schemas: Schemas) -> None:
         raise InvalidInputError(f"its body is {' or '.join(content)}, not JSON or a form. Use a Python tool")
     media = content[usable[0]] or {}
     operation.media_type = usable[0].partition(";")[0].strip().replace("*/*", "application/json")
-    schema = schemas.write_out(media.get("schema", {}))
-    if not (fields := _fields(schema)):
+    schema = schemas.follow(schemas.convert(media.get("schema", {})))
+    if not (fields := _fields(schema, schemas)):
         if operation.media_type == FORM:
             raise InvalidInputError("its form lists no fields. List them in the document")
         operation.add(Slot("body", "body"), _described(schema, body), required=bool(body.get("required")))
         return
-    required = _required(schema)
+    required = _required(schema, schemas)
     for name, options in fields.items():
         encoding = media.get("encoding", {}).get(name, {})
         is_styled = operation.media_type == FORM and not _JSON.fullmatch(encoding.get("contentType", ""))
@@ -145,24 +145,24 @@ def _add_body(operation: Operation, body: Node, schemas: Schemas) -> None:
     operation.body_schema = schema | {"type": "object"}
 
 
-def _variants(schema: Node) -> Iterator[Node]:
-    return (each for key in UNIONS for each in schema.get(key, ()) if each.get("type") != "null")
+def _variants(schema: Node, schemas: Schemas) -> Iterator[Node]:
+    return (schemas.follow(each) for key in UNIONS for each in schema.get(key, ()) if each.get("type") != "null")
 
 
-def _fields(schema: Node) -> dict[str, list[Any]]:
+def _fields(schema: Node, schemas: Schemas) -> dict[str, list[Any]]:
     """Each field that the object or one of its variants has, with the schemas that it may follow."""
     own = schema.get("properties", {})
     fields = {name: [each] for name, each in own.items()}
-    for variant in (*_variants(schema), *schema.get("allOf", ())):
-        for name, options in _fields(variant).items():
+    for variant in (*_variants(schema, schemas), *schema.get("allOf", ())):
+        for name, options in _fields(variant, schemas).items():
             if name not in own:
                 known = fields.setdefault(name, [])
                 known += [each for each in options if each not in known]
     return fields
 
 
-def _required(schema: Node) -> set[str]:
-    by_variant = [_required(each) for each in _variants(schema)]
+def _required(schema: Node, schemas: Schemas) -> set[str]:
+    by_variant = [_required(each, schemas) for each in _variants(schema, schemas)]
     return set(schema.get("required", ())) | (set.intersection(*by_variant) if by_variant else set())
 
 

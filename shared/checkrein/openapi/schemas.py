@@ -24,8 +24,6 @@ _VALUES = {"items", "additionalProperties", "unevaluatedProperties", "unevaluate
 _CONDITIONS = {"not", "if", "then", "else", "contains", "propertyNames"}
 _BASE64 = "^([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$"
 
-Chain = tuple[str, ...]
-
 
 class Schemas:
     """Converts the schemas of one operation, and collects the `definitions` that they refer to."""
@@ -36,17 +34,23 @@ class Schemas:
         self._names: dict[str, str] = {}
         self._open: set[str] = set()
 
-    def write_out(self, written: Any) -> Node:
-        """The schema of one value. Like a tool's own schema, it refuses the fields that it does not list."""
-        schema = self._build(written)
-        return {"unevaluatedProperties": False} | schema if _lists_fields(schema) else schema
-
     def convert(self, written: Any) -> Any:
-        """The same, or a reference to it."""
+        """The schema of one value. Like a tool's own schema, it refuses the fields that it does not list."""
         if isinstance(written, bool):
             return written
-        if "$ref" not in written and "allOf" not in written:
-            return self.write_out(written)
+        return self._part(written) | ({"unevaluatedProperties": False} if self._lists_fields(written) else {})
+
+    def follow(self, schema: Node) -> Node:
+        """A converted schema, with its definition in place of a reference to it."""
+        if "$ref" not in schema:
+            return schema
+        rest = {key: value for key, value in schema.items() if key != "$ref"}
+        return {**self.definitions[schema["$ref"].rpartition("/")[2]], **rest}
+
+    def _part(self, written: Any) -> Node:
+        """It is left open, since the value may have the fields of other parts too."""
+        if isinstance(written, bool) or ("$ref" not in written and "allOf" not in written):
+            return self._build(written)
         shared = {key: value for key, value in written.items() if key not in _REMARKS}
         return self._shared(shared) | {key: value for key, value in written.items() if key in _REMARKS}
 
@@ -55,7 +59,7 @@ class Schemas:
         key = repr(written)
         if key not in self._names and key not in self._open:
             self._open.add(key)
-            schema = self.write_out(written)
+            schema = self._build(written)
             self._open.remove(key)
             if key not in self._names and self._count <= MAX_WRITTEN_OUT:
                 return schema
@@ -66,14 +70,14 @@ class Schemas:
         title = re.sub(r"(?a)\W", "_", written.get("$ref", "part").rpartition("/")[2])
         return self._names.setdefault(key, f"{title}_{len(self._names) + 1}")
 
-    def _build(self, written: Any, chain: Chain = ()) -> Node:
+    def _build(self, written: Any) -> Node:
         self._count += 1
         if self._count > MAX_SCHEMAS:
             raise InvalidInputError(f"its schema has over {MAX_SCHEMAS:,} parts. Describe it as an http tool")
-        flat = self._flatten(written, chain)
+        flat = self._flatten(written)
         schema = {key: value for key, value in flat.items() if key in _REMARKS or key in _ASSERTIONS or key == "format"}
         schema |= {key: self.convert(value) for key, value in flat.items() if key in _VALUES}
-        schema |= {key: self._build(value, chain) for key, value in flat.items() if key in _CONDITIONS}
+        schema |= {key: self._build(value) for key, value in flat.items() if key in _CONDITIONS}
         if "properties" in flat:
             fields = {name: each for name, each in flat["properties"].items() if not self._is_read_only(each)}
             schema["properties"] = {name: self.convert(each) for name, each in fields.items()}
@@ -89,14 +93,21 @@ class Schemas:
         for key in ("allOf", *UNIONS):
             if key in flat:
                 tag = flat.get("discriminator") if key in UNIONS else None
-                schema[key] = [self._build(_tagged(each, tag), chain) for each in flat[key]]
+                schema[key] = [self._part(_tagged(each, tag)) for each in flat[key]]
         _spell_out_format(schema)
         return _or_null(schema) if self._spec.is_3_0 and flat.get("nullable") else schema
 
     def _is_read_only(self, written: Any) -> bool:
-        return self._flatten(written, ()).get("readOnly") is True
+        return self._flatten(written).get("readOnly") is True
 
-    def _flatten(self, written: Any, chain: Chain) -> Node:
+    def _lists_fields(self, written: Any) -> bool:
+        flat = self._flatten(written)
+        variants = [(self._lists_fields(each), self._flatten(each)) for key in UNIONS for each in flat.get(key, ())]
+        objects = [lists for lists, variant in variants if "object" in variant.get("type", "object")]
+        is_open = "additionalProperties" in flat or "unevaluatedProperties" in flat
+        return not is_open and bool(flat.get("properties") or (objects and all(objects)))
+
+    def _flatten(self, written: Any, chain: tuple[str, ...] = ()) -> Node:
         """Merge a schema with its reference and its `allOf`. `chain` holds the references that led to it."""
         if isinstance(written, bool):
             return {} if written else {"not": {}}
@@ -159,10 +170,3 @@ def _or_null(schema: Node) -> Node:
     if isinstance(schema.get("type"), str) and schema.keys().isdisjoint(("allOf", *UNIONS)):
         return schema | {"type": [schema["type"], "null"]}
     return {"anyOf": [schema, {"type": "null"}]}
-
-
-def _lists_fields(schema: Node) -> bool:
-    if "additionalProperties" in schema:
-        return False
-    variants = [each for key in UNIONS for each in schema.get(key, ()) if each.get("type", "object") == "object"]
-    return bool(schema.get("properties")) or (bool(variants) and all(map(_lists_fields, variants)))
