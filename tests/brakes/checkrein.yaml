@@ -2,12 +2,12 @@
 max_queued_runs: 200
 
 models:
-  default: {base_url: &llm "${WORLD_URL}/llm", model: scripted}
+  default: {base_url: &llm "${WORLD_URL}/llm", model: scripted, prices: {input: 0, output: 0}}
   priced: {base_url: *llm, model: scripted, prices: {input: 1000, output: 5000}}
-  hourly: {base_url: *llm, model: scripted, rate: 3/h}
-  narrow: {base_url: *llm, model: scripted, concurrency: 2}
-  fragile: {base_url: *llm, model: scripted, attempts: 20, breaker: {failures: 2, pause: 300ms}}
-  brittle: {base_url: *llm, model: scripted, breaker: {failures: 2, pause: 1h}}
+  hourly: {base_url: *llm, model: scripted, rate: 3/h, prices: {input: 0, output: 0}}
+  narrow: {base_url: *llm, model: scripted, concurrency: 2, prices: {input: 0, output: 0}}
+  fragile: {base_url: *llm, model: scripted, attempts: 20, breaker: {failures: 2, pause: 300ms}, prices: {input: 0, output: 0}}
+  brittle: {base_url: *llm, model: scripted, breaker: {failures: 2, pause: 1h}, prices: {input: 0, output: 0}}
 
 principals:
   shop: {token: token-of-shop, roles: [requester]}

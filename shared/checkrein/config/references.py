@@ -86,9 +86,7 @@ def _check_budget(document: Document, config: Config, place: Place, budget: Budg
         agent.model for name, agent in config.agents.items() if budget.per != "agent" or budget.name in (None, name)
     }
     for name in [name for name, model in config.models.items() if budget.cost and name in covered and not model.prices]:
-        document.complain(
-            (*place, "cost"), f'model "{name}" has no prices, so it would be free. Add prices: {{input, output}}'
-        )
+        document.complain((*place, "cost"), f'model "{name}" would count as free. Give it prices')
 
 
 def _check_arguments(document: Document, name: str, tool: Tool) -> None:
