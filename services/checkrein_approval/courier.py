@@ -3,12 +3,9 @@
 A failure is told in words of our own. Those of a library or of the receiver could quote an address or a password.
 """
 
-import asyncio
 import logging
 import time
 from collections.abc import Mapping
-from datetime import UTC, datetime
-from email.message import EmailMessage
 
 import msgspec
 import standardwebhooks
@@ -24,13 +21,13 @@ from checkrein.expressions.cel import Scope
 from checkrein.expressions.templates import render
 from checkrein.outbound import NoResponseError, Outbound, Response
 from checkrein.resources import moment
+from checkrein.smtp import MailError, send_mail
 from checkrein.values import parse_leniently
 from checkrein_approval.deliveries import Attempt, Attempted
 from checkrein_approval.notices import write_notice
 from checkrein_approval.state import Delivery
 
 ATTEMPT_SECONDS = 20
-SMTP_PORTS = {"starttls": 587, "implicit": 465, "none": 25}
 
 log = logging.getLogger("checkrein")
 
@@ -72,7 +69,8 @@ async def _send(config: Config, outbound: Outbound, attempt: Attempt) -> None:
         if (webhook := channel.webhook) and delivery.recipient is None:
             return await _post_notice(outbound, webhook, write_notice(approval, delivery.event, webhook.cut_at))
         if (email := channel.email) and delivery.recipient in email.to:
-            return await _mail(email, _compose(email, delivery, write_notice(approval, delivery.event, email.cut_at)))
+            notice = write_notice(approval, delivery.event, email.cut_at)
+            return await _mail(email, delivery.id, delivery.recipient, notice)
     raise _UndeliveredError("the config does not have this destination any more")
 
 
@@ -119,43 +117,12 @@ def _require(condition: str, response: Response) -> None:
     raise _UndeliveredError(f"the answer{codes} does not meet delivered_when", response.retry_after_seconds())
 
 
-def _compose(email: Email, delivery: Delivery, notice: Notice) -> EmailMessage:
-    message = EmailMessage()
-    message["From"], message["To"] = email.sender, delivery.recipient
-    message["Subject"] = " ".join(_fill(email.subject, notice).split())
-    message["Date"] = datetime.now(UTC)
-    message["Message-ID"] = f"<{delivery.id}@{_domain(email)}>"
-    message["Auto-Submitted"] = "auto-generated"
-    message.set_content(_fill(email.text, notice), cte="quoted-printable")
-    return message
-
-
-async def _mail(email: Email, message: EmailMessage) -> None:
-    import aiosmtplib  # A server that sends no mail starts faster without it.
-
+async def _mail(email: Email, id: str, recipient: str, notice: Notice) -> None:
+    subject, text = _fill(email.subject, notice), _fill(email.text, notice)
     try:
-        async with asyncio.timeout(ATTEMPT_SECONDS):
-            await aiosmtplib.send(
-                message,
-                hostname=email.host,
-                port=email.port or SMTP_PORTS[email.tls],
-                use_tls=email.tls == "implicit",
-                start_tls=email.tls == "starttls",
-                username=email.username,
-                password=email.password.get_secret_value() if email.password else None,
-                local_hostname=_domain(email),
-            )
-    except aiosmtplib.SMTPRecipientsRefused as error:
-        raise _UndeliveredError(f"the mail server refused the recipient with {error.recipients[0].code}") from None
-    except aiosmtplib.SMTPResponseException as error:
-        raise _UndeliveredError(f"the mail server answered {error.code} ({type(error).__name__})") from None
-    except (aiosmtplib.SMTPException, OSError) as error:
-        remedy = "check host, port, tls and the server's certificate"
-        raise _UndeliveredError(f"no mail session was held ({type(error).__name__}); {remedy}") from None
-
-
-def _domain(email: Email) -> str:
-    return email.sender.partition("@")[2]
+        await send_mail(email, id, recipient, subject, text, seconds=ATTEMPT_SECONDS)
+    except MailError as error:
+        raise _UndeliveredError(str(error)) from None
 
 
 def _fill(template: str, notice: Notice) -> str:

@@ -15,15 +15,14 @@ from checkrein.config.fields import (
     AnyCase,
     HeaderName,
     HeaderValue,
-    Host,
     Mailbox,
     Name,
     Role,
     Seconds,
     SecretAddress,
     Section,
-    is_loopback,
 )
+from checkrein.config.mail import MailServer
 from checkrein.config.notices import check_notice_template, map_texts
 
 NoticeTemplate = Annotated[str, AfterValidator(check_notice_template), Field(validate_default=True)]
@@ -42,25 +41,11 @@ def _webhook_secret(value: SecretStr) -> SecretStr:
     return value
 
 
-class Email(Section):
-    host: Host
-    tls: AnyCase[Literal["starttls", "implicit", "none"]] = "starttls"
-    port: Annotated[int, Field(ge=1, le=65535)] | None = None
-    username: str | None = None
-    password: SecretStr | None = None
-    sender: Mailbox = Field(alias="from")
+class Email(MailServer):
     to: Annotated[list[Mailbox], Field(min_length=1, max_length=100)]
     subject: NoticeTemplate = "{{ title }}"
     text: NoticeTemplate = "{{ summary }}"
     cut_at: Annotated[int, Field(ge=200)] = 100_000
-
-    @model_validator(mode="after")
-    def _guard_credentials(self) -> Self:
-        if (self.username is None) != (self.password is None):
-            raise ValueError("username and password go together. Give both or neither")
-        if self.password is not None and self.tls == "none" and not is_loopback(self.host):
-            raise ValueError("the password would cross the network in the clear. Set tls to starttls or implicit")
-        return self
 
 
 class Webhook(Section):
