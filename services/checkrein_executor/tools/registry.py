@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import jsonschema_rs
@@ -14,9 +15,11 @@ from checkrein.outbound import Outbound
 from checkrein.values import digest
 from checkrein_executor.sandbox.site import Site
 from checkrein_executor.sandbox.tools import process_runtime
+from checkrein_executor.tools.email import EmailRuntime
 from checkrein_executor.tools.http import HttpRuntime
 from checkrein_executor.tools.python import PythonRuntime
 from checkrein_executor.tools.runtime import Clock, Runtime
+from checkrein_executor.tools.sql.runtimes import sql_runtime
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,7 @@ class Registered:
 def register_tools(config: Config, outbound: Outbound, clock: Clock) -> dict[str, Registered]:
     registry, site = {}, Site(config)
     for name, tool in config.tools.items():
-        runtime = process_runtime(tool, site, clock) or _runtime(tool, outbound, clock)
+        runtime = process_runtime(tool, site, clock) or _runtime(tool, config._file.parent, outbound, clock)
         version = digest(tool.parameters, tool.bind, tool.effect, runtime.target)[:16]
         registry[name] = Registered(
             name, tool, version, runtime, compile_schema(tool.parameters or {}, discreet=bool(tool.bind))
@@ -66,8 +69,12 @@ def register_tools(config: Config, outbound: Outbound, clock: Clock) -> dict[str
     return registry
 
 
-def _runtime(tool: Tool, outbound: Outbound, clock: Clock) -> Runtime:
+def _runtime(tool: Tool, folder: Path, outbound: Outbound, clock: Clock) -> Runtime:
     if tool.http:
         return HttpRuntime(tool.http, tool.effect, outbound, clock)
+    if tool.sql:
+        return sql_runtime(tool.sql, tool.effect, folder, clock)
+    if tool.email:
+        return EmailRuntime(tool.email, clock)
     assert tool.python, "loading the config checks that each tool has a kind"
     return PythonRuntime(tool.python, tool.effect, clock)

@@ -16,6 +16,7 @@ from checkrein.config.document import Document, Place
 from checkrein.config.fields import Section
 from checkrein.config.references import check_references
 from checkrein.config.schema import Config, Tool
+from checkrein.config.sql_and_email import with_tool_defaults
 from checkrein.errors import suggest, summarize
 from checkrein.functions import Signature
 from checkrein.settings import load_variables
@@ -26,7 +27,7 @@ _SECTIONS = {
     "approval": {"principals", "oidc", "approval_systems", "notifications"},
     "audit": {"principals", "oidc"},
 }
-_HOW_IT_RUNS = dict.fromkeys(("http", "command", "sandbox"))
+_HOW_IT_RUNS = dict.fromkeys(("http", "command", "sandbox", "sql", "email"))
 
 
 def load_config(path: Path, services: Collection[str] = tuple(_SECTIONS)) -> Config:
@@ -36,7 +37,7 @@ def load_config(path: Path, services: Collection[str] = tuple(_SECTIONS)) -> Con
     """
     document = Document(path)
     load_variables(path.parent / ".env")
-    needed = document.substitute(_needed_by(services, document.data), os.environ)
+    needed = document.substitute(_needed_by(services, with_tool_defaults(document.data)), os.environ)
     document.check()
     try:
         config = Config.model_validate(needed)

@@ -11,7 +11,8 @@ from checkrein.config.document import Document, Place
 from checkrein.config.parameters import compile_schema, listed_fields
 from checkrein.config.policy import check_policy
 from checkrein.config.sandboxes import check_sandbox
-from checkrein.config.schema import Config, Fact, Probe, Tool, Undo
+from checkrein.config.schema import KINDS, Config, Fact, Probe, Tool, Undo
+from checkrein.config.sql_and_email import check_sql_and_email
 from checkrein.errors import suggest
 
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
@@ -29,8 +30,9 @@ def check_references(document: Document, config: Config, services: Collection[st
         check_policy(document, config, name, tool)
         check_command(document, name, tool)
         check_sandbox(document, name, tool)
-        if "executor" in services and sum(kind is not None for kind in (tool.http, tool.python, tool.command)) != 1:
-            document.complain(("tools", name), f'tool "{name}" must say how it runs. Give it http, python or command')
+        check_sql_and_email(document, name, tool)
+        if "executor" in services and len(tool.kinds) != 1:
+            document.complain(("tools", name), f'tool "{name}" must say how it runs. Give it one of {", ".join(KINDS)}')
     for name, agent in config.agents.items():
         for index, listed in enumerate(agent.tools):
             _require(

@@ -36,8 +36,12 @@ from checkrein.config.fields import (
     WebAddress,
     matching,
 )
+from checkrein.config.mail import EmailTool
+from checkrein.config.sql import Sql
 from checkrein.expressions.templates import check_template
 from checkrein.resources import Level
+
+KINDS = ("http", "python", "command", "sql", "email")
 
 
 class Model(Guarded):
@@ -142,6 +146,8 @@ class Tool(Approvers, Guarded):
     python: Annotated[str, matching(r"[\w.]+:\w+", "write it as package.module:function")] | None = None
     command: Annotated[list[str], Field(min_length=1)] | None = None
     sandbox: Sandbox | None = None
+    sql: Sql | None = None
+    email: EmailTool | None = None
     effect: AnyCase[EffectKind] = "write"
     timeout: Seconds = 30
     attempts: Count = 5
@@ -162,6 +168,11 @@ class Tool(Approvers, Guarded):
     @property
     def level(self) -> Level:
         return self.approval or ("none" if self.effect == "read" else "review")
+
+    @property
+    def kinds(self) -> list[str]:
+        """The ways to run that it names. For the executor there is exactly one."""
+        return [kind for kind in KINDS if getattr(self, kind) is not None]
 
     def is_for(self, roles: Collection[str]) -> bool:
         """Whether a requester with these roles may have it called."""

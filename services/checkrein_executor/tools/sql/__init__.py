@@ -1,0 +1,1 @@
+"""Tools that are SQL, on PostgreSQL or SQLite. Each call is one transaction on a connection of its own."""
