@@ -57,6 +57,10 @@ def _add_project(commands: Commands) -> None:
     _config_option(check)
     _json_option(check)
 
+    tools = _command(commands, "tools", "tools:list_tools", "list the tools, and who may use each")
+    _config_option(tools)
+    _json_option(tools)
+
     explain = _command(commands, "explain", "explaining:explain_call", "show the verdict on a call without making it")
     explain.add_argument("tool", metavar="TOOL")
     explain.add_argument("arguments", metavar="JSON", nargs="?", default="{}", help="the call's arguments")

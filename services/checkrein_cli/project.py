@@ -3,15 +3,17 @@
 from argparse import Namespace
 
 from checkrein.settings import Settings
-from checkrein_cli.terminal import say, say_json, table
+from checkrein_cli.terminal import say, say_json, table, warn
 
 
 def check(options: Namespace) -> None:
+    from checkrein.config.descriptions import description_warnings
     from checkrein.config.loading import load_config
     from checkrein_executor.sandbox.tools import try_sandboxes
 
     config = load_config(options.config)
     try_sandboxes(config)
+    warn(*(f"{options.config}: warning: {warning}" for warning in description_warnings(config)))
     counts = {section: len(entries) for section, entries in config if isinstance(entries, dict | list)}
     if options.json:
         say_json(counts)
