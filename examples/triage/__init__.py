@@ -1,0 +1,1 @@
+"""Support ticket triage from a Kafka topic."""

@@ -1,0 +1,1 @@
+CREATE TABLE tickets (id TEXT PRIMARY KEY, queue TEXT NOT NULL, priority TEXT NOT NULL);
