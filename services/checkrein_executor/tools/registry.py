@@ -17,8 +17,10 @@ from checkrein_executor.messages import Attempt, Outcome
 from checkrein_executor.sandbox.site import Site
 from checkrein_executor.sandbox.tools import process_runtime
 from checkrein_executor.tools.answers import interpreted
+from checkrein_executor.tools.email import EmailRuntime
 from checkrein_executor.tools.python import PythonRuntime
 from checkrein_executor.tools.runtime import Clock, Runtime
+from checkrein_executor.tools.sql.runtimes import sql_runtime
 from checkrein_executor.tools.web import Web
 
 
@@ -65,7 +67,7 @@ class Registered:
 def register_tools(config: Config, outbound: Outbound, clock: Clock) -> dict[str, Registered]:
     registry, site, web = {}, Site(config), Web(outbound, clock)
     for name, tool in config.tools.items():
-        runtime = process_runtime(tool, site, clock) or web.runtime(tool) or _runtime(tool, clock)
+        runtime = process_runtime(tool, site, clock) or web.runtime(tool) or _runtime(tool, site, clock)
         version = digest(tool.parameters, tool.bind, tool.effect, runtime.target)[:16]
         registry[name] = Registered(
             name, tool, version, runtime, compile_schema(tool.parameters or {}, discreet=bool(tool.bind))
@@ -73,6 +75,10 @@ def register_tools(config: Config, outbound: Outbound, clock: Clock) -> dict[str
     return registry
 
 
-def _runtime(tool: Tool, clock: Clock) -> Runtime:
+def _runtime(tool: Tool, site: Site, clock: Clock) -> Runtime:
+    if tool.sql:
+        return sql_runtime(tool.sql, tool.effect, site.folder, clock)
+    if tool.email:
+        return EmailRuntime(tool.email, clock)
     assert tool.python, "loading the config checks that each tool has a kind"
     return PythonRuntime(tool.python, tool.effect, clock)
