@@ -41,6 +41,7 @@ def build_parser() -> ArgumentParser:
     parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     _add_project(commands)
+    _add_imports(commands)
     _add_runs(commands)
     _add_approvals(commands)
     _add_recovery(commands)
@@ -82,6 +83,17 @@ def _add_project(commands: Commands) -> None:
     formats = keys.add_mutually_exclusive_group()
     formats.add_argument("--json", action="store_true", help="print both keys as JSON")
     formats.add_argument("--env", action="store_true", help="print both keys as NAME=value lines")
+
+
+def _add_imports(commands: Commands) -> None:
+    command = commands.add_parser("import", help="print tool entries to review and paste into the config")
+    sources = command.add_subparsers(title="sources", metavar="SOURCE", required=True)
+
+    mcp = _command(sources, "mcp", "importing_mcp:import_mcp", "print an entry for each tool of an MCP server")
+    mcp.add_argument("command", metavar="WORD", nargs="*", help="after --, the command that starts a stdio server")
+    mcp.add_argument("--env", metavar="VARIABLE", action="append", default=[], help="grant the command this variable")
+    mcp.add_argument("--url", help="the address of a streamable HTTP server")
+    mcp.add_argument("--header", metavar="NAME=VARIABLE", action="append", default=[], help="send a variable's value")
 
 
 def _add_runs(commands: Commands) -> None:

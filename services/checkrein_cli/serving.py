@@ -19,6 +19,7 @@ from checkrein.errors import CheckreinError, ConfigError, UnavailableError
 from checkrein.settings import SERVICES, Settings
 from checkrein.shell.database import ConflictError
 from checkrein_cli.assembly import Assembly, assemble
+from checkrein_gateway.mcp_door import add_mcp
 
 # A little over a tool's default timeout, so that a call under way ends with a known outcome.
 DRAIN_SECONDS = 35
@@ -54,8 +55,11 @@ async def _serve(names: list[str], config_path: Path, host: str, port: int) -> N
     async with AsyncExitStack() as cleanup:
         assembly = await assemble(names, config_path, Settings.from_environment(), cleanup)
         listener = cleanup.enter_context(_listen(host, port))
+        app = build_app(assembly.views, assembly.require_health)
+        if "gateway" in names:
+            add_mcp(app)
         options = uvicorn.Config(
-            build_app(assembly.views, assembly.require_health),
+            app,
             lifespan="off",
             ws="none",
             log_config=None,

@@ -6,7 +6,7 @@ from msgspec import json
 
 from checkrein.messages import ApprovalSettled, ApprovalWanted, Briefing, Editable
 from checkrein.permits import PERMIT_SECONDS
-from checkrein_executor import results
+from checkrein_executor import closures, results
 from checkrein_executor.books import Books
 from checkrein_executor.gate import EXPIRED, UNSIGNED
 from checkrein_executor.ledger import Call, Denial
@@ -67,7 +67,7 @@ def hear(books: Books, settled: ApprovalSettled) -> None:
 
 def deny(books: Books, call: Call, denial: Denial) -> None:
     if call.demand and call.demand.level == "strict":
-        books.ledger.closed_tools.append(call.tool)
+        closures.close(books.gate.config, books.step, books.ledger, call.tool)
     books.refuse(call, denial)
 
 

@@ -16,7 +16,7 @@ from checkrein.permits import call_digest, is_genuine
 from checkrein.resources import moment
 from checkrein.shell.step import Step
 from checkrein.values import digest, parse_arguments
-from checkrein_executor import caps
+from checkrein_executor import caps, closures
 from checkrein_executor.history import earlier_calls
 from checkrein_executor.ledger import Call, Claim, Denial, Ledger
 from checkrein_executor.policy import EDITED, Requirement, apply_policy
@@ -66,8 +66,8 @@ class Gate:
         # A hidden tool and an invented one get the same answer. An undo is allowed by having been declared.
         if tool is None or not (call.undoes or self._is_offered(ledger, call.tool)):
             return Denial("unknown_tool", f'There is no tool "{call.tool}". Use one of those that you were given.')
-        if call.tool in ledger.closed_tools and not call.undoes:
-            return Denial("tool_closed", "This tool was refused earlier, and is closed for the rest of the run.")
+        if not call.undoes and (closed := closures.check(step, ledger, call.tool)):
+            return closed
         if call.version != tool.version:
             return Denial("tool_changed", "The tool was changed while this call waited, so the call did not run.")
         return (
@@ -112,9 +112,9 @@ class Gate:
 
     def _is_offered(self, ledger: Ledger, tool: str) -> bool:
         agent, settings = self.config.agents.get(ledger.subject.agent), self.tools[tool].settings
-        return (
-            agent is not None and tool in agent.tools and (not settings.roles or settings.is_for(self._roles(ledger)))
-        )
+        if agent is None or (ledger.mandate.direct and not agent.direct):
+            return False
+        return tool in agent.tools and (not settings.roles or settings.is_for(self._roles(ledger)))
 
     def _check_caps(self, step: Step, ledger: Ledger, tool: Registered, call: Call) -> Denial | None:
         if not tool.settings.caps or call.id in ledger.entries:  # A retry has been counted already.

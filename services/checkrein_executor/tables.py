@@ -5,11 +5,13 @@ from sqlalchemy import Column, Text
 from checkrein.shell.brakes import Brake, Ticket
 from checkrein.shell.meters import Meter
 from checkrein.shell.tables import Tables, sparse_index
+from checkrein_executor.closures import Closure
 from checkrein_executor.ledger import Claim, Ledger
 from checkrein_executor.stops import Switchboard
 
 TABLES = Tables("executor")
 TABLES.states(Claim, "claims")
+TABLES.states(Closure, "closures")
 TABLES.states(Brake, "brakes")
 TABLES.states(Ticket, "tickets")
 TABLES.states(Meter, "meters")

@@ -82,6 +82,8 @@ def _exhausted(run: StoredRun, agent: Agent) -> list[str]:
 
 
 def _forbids(run: StoredRun, name: str, spent: float, allowed: float) -> bool:
+    if run.mandate.direct and name == "time":
+        return spent >= allowed
     if run.unsent:
         return name == "calls" and spent + len(run.unsent) > allowed
     return name != "calls" and spent >= allowed

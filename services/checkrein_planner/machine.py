@@ -10,10 +10,10 @@ from checkrein.config.brakes import Throttled
 from checkrein.config.schema import Config
 from checkrein.errors import Refusal, not_found
 from checkrein.messages import Mandate, Reported, Subject, TurnProposed
-from checkrein.resources import Run, Usage
+from checkrein.resources import DirectCall, Run, Usage
 from checkrein.shell.brakes import Brakes, Nudged, Ticket
 from checkrein.shell.step import Due, Orphaned, Step
-from checkrein_planner import limits, loops, standing, steering, thinking, transcript
+from checkrein_planner import direct, limits, loops, standing, steering, thinking, transcript
 from checkrein_planner.messages import Answered, Cancel, Failure, Resume, Start
 from checkrein_planner.state import Intake, Standing, StoredRun
 
@@ -23,7 +23,7 @@ _ORPHANED = Failure("model_unavailable", "The planner stopped while it waited fo
 Incoming = Start | Cancel | Resume | Answered | Reported | Nudged | Due | Orphaned
 
 
-def decide(config: Config, step: Step, incoming: Incoming) -> Run | Refusal | None:
+def decide(config: Config, step: Step, incoming: Incoming) -> Run | DirectCall | Refusal | None:
     brakes = Brakes(step, partial(_throttle, config))
     message = brakes.resolve(incoming)
     if isinstance(message, Start):
@@ -73,13 +73,15 @@ def _throttle(config: Config, brake_id: str) -> Throttled | None:
     return config.models.get(name) if kind == "model" else config.principals.get(name.partition(":")[2], config.oidc)
 
 
-def _start(config: Config, brakes: Brakes, start: Start) -> Run | Refusal:
+def _start(config: Config, brakes: Brakes, start: Start) -> Run | DirectCall | Refusal:
     step = brakes.step
     if start.key and (intake := step.get(Intake, start.key)):
         if intake.request != start.request:
             return Refusal(422, "key_reused", "This Idempotency-Key was used for a different request. Use a new one.")
-        first = step.get(StoredRun, intake.run_id)
-        return first.public() if first else not_found("run")
+        if (first := step.get(StoredRun, intake.run_id)) is None:
+            return not_found("run")
+        if not direct.has_lapsed(step, first, start):
+            return DirectCall(first.public(), repeat=True) if start.call else first.public()
     agent, run_id = config.agents[start.agent], step.new_id("run")
     run = StoredRun(
         id=run_id,
@@ -94,21 +96,24 @@ def _start(config: Config, brakes: Brakes, start: Start) -> Run | Refusal:
             transcript.excerpt(start.input),
             start.caller.signed_in,
             start.untrusted,
+            direct=start.call is not None,
         ),
         cause=start.cause,
         model=agent.model,
-        model_name=config.models[agent.model].model,
+        model_name="" if start.call else config.models[agent.model].model,
         limits=dict(vars(agent.limits)),
         usage=Usage(),
         standing=standing.RUNNING,
+        unsent=[start.call] if start.call else [],
     )
     step.add(run)
     if start.key:
         step.add(Intake(start.key, run_id, start.request))
     asked = {"agent": start.agent, "input": start.input, "context": start.context, "requester": start.caller.name}
     step.record(run, "run.started", **asked, cause=start.cause)
-    _proceed(config, brakes, run, transcript.extend(step, run, transcript.opening(agent.instructions, start.input)))
-    return run.public()
+    opening = [] if start.call else transcript.opening(agent.instructions or "", start.input)
+    _proceed(config, brakes, run, transcript.extend(step, run, opening))
+    return DirectCall(run.public(), repeat=False) if start.call else run.public()
 
 
 def _observe(config: Config, step: Step, run: StoredRun, arrived: Reported) -> list[bytes]:
@@ -122,7 +127,9 @@ def _observe(config: Config, step: Step, run: StoredRun, arrived: Reported) -> l
         run.effects |= {effect.call_id: effect for effect in report.effects}
         run.hold = report.hold
         run.contradicted |= report.contradicted
-        if report.results is not None and run.reply is not None:
+        if report.results and run.mandate.direct:
+            direct.finish(step, run, report.results[0])
+        elif report.results is not None and run.reply is not None:
             newest = transcript.extend(step, run, transcript.turn(run.usage.rounds, run.reply, report.results))
             run.reply = None
             loops.note_results(run, report.results)
@@ -140,13 +147,15 @@ def _proceed(config: Config, brakes: Brakes, run: StoredRun, newest: list[bytes]
         brakes.leave(run.model_slot)
         run.model_slot = None
     stopped = run.rest or run.halts_requested or run.contradicted
-    occupied = run.worker or run.wake_at or run.brake or (run.reply and not run.unsent)
+    occupied = run.worker or run.wake_at or run.brake or ((run.reply or run.mandate.direct) and not run.unsent)
     if not (stopped or occupied):
         agent = config.agents.get(run.subject.agent)
-        if agent is None or run.model not in config.models:
+        if agent is None or not (run.mandate.direct or run.model in config.models):
             run.rest = _AGENT_REMOVED
         elif obstacle := limits.obstacle(config, step, run, agent):
             run.rest = obstacle
+        elif run.mandate.direct and (hold := thinking.admit(brakes, run)):
+            run.brake = hold
         elif run.unsent:
             _act(config, step, run)
         else:

@@ -21,6 +21,10 @@ class Start(Message):
     request: str | None = None
     cause: Cause | None = None
     untrusted: str | None = None
+    call: Proposal | None = None
+    """The one call of a direct run."""
+    repeat_seconds: float | None = None
+    """How long `key` holds after the call's answer, if the caller did not choose it."""
 
 
 class Cancel(Message):

@@ -5,23 +5,28 @@ from typing import Any
 
 from checkrein.api import endpoints
 from checkrein.api.requests import NewRun, Resumption, RunFilter, RunWait
-from checkrein.api.routes import Caller, Handler, Request
+from checkrein.api.routes import Handler, Request
 from checkrein.config.schema import Config
-from checkrein.errors import Refusal, not_found, suggest
+from checkrein.errors import Refusal, suggest
 from checkrein.resources import Page, Run
 from checkrein.shell.loop import Shell
 from checkrein.traces import trace_id_in
 from checkrein.values import digest
+from checkrein_planner.admission import admit, idempotency_key, watch
 from checkrein_planner.backlog import Backlog
+from checkrein_planner.direct_routes import call_tool, get_tools
 from checkrein_planner.fleet import add_up_usage, steer_runs
 from checkrein_planner.messages import Cancel, Resume, Start
-from checkrein_planner.state import Intake, StoredRun
-from checkrein_planner.tables import INTAKES, RUNS
+from checkrein_planner.state import StoredRun
+from checkrein_planner.tables import RUNS
 
 
 def handlers(shell: Shell, config: Config) -> dict[endpoints.Endpoint, Handler]:
+    backlog = Backlog(shell.store, config.max_queued_runs)
     return {
-        endpoints.START_RUN: partial(start_run, shell, config, Backlog(shell.store, config.max_queued_runs)),
+        endpoints.START_RUN: partial(start_run, shell, config, backlog),
+        endpoints.GET_TOOLS: partial(get_tools, config),
+        endpoints.CALL_TOOL: partial(call_tool, shell, config, backlog),
         endpoints.GET_RUN: partial(get_run, shell),
         endpoints.LIST_RUNS: partial(list_runs, shell),
         endpoints.CANCEL_RUN: lambda request: shell.ask("planner", Cancel(request.id, request.caller, rollback=False)),
@@ -38,23 +43,18 @@ async def start_run(shell: Shell, config: Config, backlog: Backlog, request: Req
     caller, new = request.caller, request.body
     if new.agent not in config.agents:
         raise Refusal(422, "unknown_agent", f'There is no agent "{new.agent}". {suggest(new.agent, config.agents)}')
-    shell.require_health()
-    key = asked = None
-    if (header := request.headers.get("idempotency-key")) is not None:
-        if not (bare := header.removeprefix('"').removesuffix('"')):
-            raise Refusal(400, "invalid_key", "The Idempotency-Key is empty. Give it a value, or leave it out.")
-        key, asked = digest("key", caller.tenant, caller.name, bare), digest(new.agent, new.input, new.context)
-    # A retry must hear of the run that it started, however full the queue is by now.
-    if not await backlog.admit(caller.tenant) and not (key and await shell.store.get(Intake, INTAKES, key)):
-        raise Refusal(429, "queue_full", f"The tenant has {backlog.limit:,} runs queued or running. Try again shortly.")
-    trace_id = trace_id_in(request.headers.get("traceparent"))
+    if config.agents[new.agent].instructions is None:
+        raise Refusal(422, "direct_only", f'"{new.agent}" has no instructions. Call its tools at /mcp or /v1/calls.')
+    key, trace_id = idempotency_key(request), trace_id_in(request.headers.get("traceparent"))
+    asked = key and digest(new.agent, new.input, new.context)
     start = Start(caller, new.agent, new.input, new.context, trace_id, key, asked)
+    await admit(shell, backlog, start)
     run: Run = await shell.ask("planner", start)
-    return await _watch(shell, caller, run.id, request.query) if request.query.wait else run
+    return await watch(shell, caller, run.id, request.query) if request.query.wait else run
 
 
 async def get_run(shell: Shell, request: Request[RunWait, None]) -> Run:
-    return await _watch(shell, request.caller, request.id, request.query)
+    return await watch(shell, request.caller, request.id, request.query)
 
 
 async def list_runs(shell: Shell, request: Request[RunFilter, None]) -> Page[Run]:
@@ -74,15 +74,3 @@ async def list_runs(shell: Shell, request: Request[RunFilter, None]) -> Page[Run
 async def resume_run(shell: Shell, request: Request[Any, Resumption]) -> object:
     limits = request.body.limits.model_dump(exclude_unset=True) if request.body.limits else {}
     return await shell.ask("planner", Resume(request.id, request.caller, limits))
-
-
-async def _watch(shell: Shell, caller: Caller, run_id: str, query: RunWait) -> Run:
-    async def look() -> StoredRun:
-        run = await shell.store.get(StoredRun, RUNS, run_id)
-        if run is None or not caller.sees(run.subject):
-            raise not_found("run")
-        return run
-
-    busy = ("queued", "running", "waiting") if query.until else ("queued", "running")
-    run = await shell.watchers.wait(run_id, query.wait, look, lambda run: run.standing.status not in busy)
-    return run.public()

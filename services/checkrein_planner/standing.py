@@ -46,4 +46,4 @@ def _standing(run: StoredRun) -> Standing:
         return standing
     if run.halts_requested:
         return Standing("running", "rolling_back" if run.rollback else "cancelling")
-    return RUNNING if run.asks else Standing("queued")
+    return RUNNING if run.asks or run.turns else Standing("queued")

@@ -35,6 +35,8 @@ class StoredRun(RunState, omit_defaults=True):
     over_budget: bool = False
     """An operator has let it go on, whatever the budgets say."""
     output: str | None = None
+    answered_at: float | None = None
+    """When a direct call got its result."""
     entries: int = 0
     """The length of the stored transcript."""
 

@@ -72,15 +72,20 @@ def fail(config: Config, step: Step, run: StoredRun, failure: Failure) -> None:
         run.wake_at = max(step.backoff(run.failures), step.now + failure.retry_after_seconds)
 
 
-def _hold(brakes: Brakes, run: StoredRun) -> Hold | None:
-    """A run passes its requester's brake once, and its model's before every ask."""
+def admit(brakes: Brakes, run: StoredRun) -> Hold | None:
+    """A run passes its requester's brake once."""
     subject = run.subject
     if not run.admitted:
         entered = brakes.enter(f"principal:{subject.tenant}:{subject.requester}", run.id, subject.tenant)
         if isinstance(entered, Hold):
             return entered
         run.admitted, run.principal_slot = True, entered if entered.counts else None
-    entered = brakes.enter(f"model:{run.model}", run.id, subject.tenant)
+    return None
+
+
+def _hold(brakes: Brakes, run: StoredRun) -> Hold | None:
+    """A run passes its model's brake before every ask."""
+    entered = admit(brakes, run) or brakes.enter(f"model:{run.model}", run.id, run.subject.tenant)
     if isinstance(entered, Hold):
         return entered
     run.model_slot = entered if entered.counts else None

@@ -64,6 +64,7 @@ class Mandate(Struct, frozen=True):
     task: str = ""
     signed_in: bool = False
     untrusted: str | None = None
+    direct: bool = False
 
 
 class TurnProposed(RunMessage, tag="turn_proposed.1"):

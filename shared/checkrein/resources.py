@@ -105,6 +105,29 @@ class Run(Struct):
     created_at: datetime
 
 
+class DirectCall(Struct):
+    """A call that its caller wrote. Once made, `run.output` is its result. A `repeat` got the run of the first."""
+
+    run: Run
+    repeat: bool
+
+
+class OfferedTool(Struct):
+    """A tool as a model is shown it, without its bound arguments."""
+
+    name: str
+    description: str
+    parameters: dict[str, Any]
+    effect: str
+
+
+class Toolset(Struct):
+    """Those of an agent's tools that the caller's roles allow."""
+
+    agent: str
+    tools: list[OfferedTool]
+
+
 class Vote(Struct):
     """One person's decision. `system` names the approval system that carried it, if one did."""
 

@@ -202,6 +202,7 @@ agents:
             book, credit, reimburse, repay, tip, unlock, reprice, redeem, discount, write_off, cancel_order, nagging,
             escalating, patient, fleeting]
   clerk: {instructions: You look orders up., tools: [get_order]}
+  outsider: {direct: true, tools: [get_order, refund]}
   few_rounds: {instructions: Be brief., tools: [email], limits: {rounds: 2}}
   few_tokens: {instructions: Be brief., tools: [email], limits: {tokens: 10000}}
   little_time: {instructions: Be quick., tools: [email, refund], limits: {time: 2s}}

@@ -90,6 +90,10 @@ TOKEN_ROUTES = {
 TENANT_ROUTES = {
     "POST /v1/runs/bulk": Access("operator", Things.nothing, json=lambda _: {"action": "cancel"}),
     "GET /v1/usage": Access("requester operator auditor", Things.nothing),
+    "GET /v1/tools": Access("requester", Things.nothing),
+    "POST /v1/calls": Access(
+        "requester", Things.nothing, 202, lambda _: {"tool": "get_order", "arguments": {"order_id": "any"}}
+    ),
     "GET /v1/stops": Access("operator auditor", Things.nothing),
     "PUT /v1/stops/{id}": Access("operator", Things.stop_target),
     "DELETE /v1/stops/{id}": Access("operator", Things.stop_target),

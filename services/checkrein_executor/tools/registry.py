@@ -58,7 +58,7 @@ class Registered:
 def register_tools(config: Config, outbound: Outbound, clock: Clock) -> dict[str, Registered]:
     registry, site = {}, Site(config)
     for name, tool in config.tools.items():
-        runtime = process_runtime(tool, site, clock) or _runtime(tool, outbound, clock)
+        runtime = process_runtime(tool, site, clock) or _runtime(tool, site, outbound, clock)
         version = digest(tool.parameters, tool.bind, tool.effect, runtime.target)[:16]
         registry[name] = Registered(
             name, tool, version, runtime, compile_schema(tool.parameters or {}, discreet=bool(tool.bind))
@@ -66,7 +66,11 @@ def register_tools(config: Config, outbound: Outbound, clock: Clock) -> dict[str
     return registry
 
 
-def _runtime(tool: Tool, outbound: Outbound, clock: Clock) -> Runtime:
+def _runtime(tool: Tool, site: Site, outbound: Outbound, clock: Clock) -> Runtime:
+    if tool.mcp:
+        from checkrein_executor.tools.mcp import McpRuntime  # It needs an extra, which is slow to load.
+
+        return McpRuntime(tool.mcp, tool.effect, site, clock)
     if tool.http:
         return HttpRuntime(tool.http, tool.effect, outbound, clock)
     assert tool.python, "loading the config checks that each tool has a kind"

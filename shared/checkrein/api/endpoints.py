@@ -8,10 +8,12 @@ from checkrein.resources import (
     AuditRecord,
     BulkResult,
     DeadLetter,
+    DirectCall,
     Effect,
     Page,
     Run,
     Stop,
+    Toolset,
     UnknownCall,
     UsageTotal,
 )
@@ -56,6 +58,18 @@ STEER_RUNS = Endpoint(
 )
 GET_USAGE = Endpoint(
     "planner", "GET", "/v1/usage", "Add up what runs have spent", _READERS, Page[UsageTotal], query=requests.UsageFilter
+)
+GET_TOOLS = Endpoint(
+    "planner",
+    "GET",
+    "/v1/tools",
+    "List tools for direct calls",
+    ("requester",),
+    Toolset,
+    query=requests.AgentChoice,
+)
+CALL_TOOL = Endpoint(
+    "planner", "POST", "/v1/calls", "Call a tool", ("requester",), DirectCall, 202, requests.RunWait, requests.NewCall
 )
 GET_TIMELINE = Endpoint(
     "audit", "GET", "/v1/runs/{id}/timeline", "Read a run's record", _READERS, Page[AuditRecord], query=requests.Paging

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from pydantic.json_schema import models_json_schema
 
-from checkrein.api.endpoints import ENDPOINTS, START_RUN, Endpoint
+from checkrein.api.endpoints import CALL_TOOL, ENDPOINTS, START_RUN, Endpoint
 from checkrein.resources import Problem
 
 _REFERENCE = "#/components/schemas/"
@@ -40,7 +40,7 @@ def _operation(endpoint: Endpoint, response: object, problem: object) -> dict[st
     parameters = [{"name": name, "in": "query", "schema": schema} for name, schema in query.items()]
     if "{id}" in endpoint.path:
         parameters.append({"name": "id", "in": "path", "required": True, "schema": {"type": "string"}})
-    if endpoint is START_RUN:
+    if endpoint in (START_RUN, CALL_TOOL):
         parameters += [{"name": name, "in": "header", "schema": {"type": "string"}} for name in _START_HEADERS]
     operation = {
         "summary": endpoint.summary,

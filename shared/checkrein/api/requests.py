@@ -37,6 +37,18 @@ class NewRun(Request):
     context: Annotated[dict[str, Any], AfterValidator(_small_context)] = Field(default_factory=dict)
 
 
+class AgentChoice(Request):
+    """`agent` may be left out if only one takes direct calls."""
+
+    agent: Id | None = None
+
+
+class NewCall(AgentChoice):
+    tool: Annotated[str, StringConstraints(min_length=1, max_length=200)]
+    arguments: dict[str, Any] = Field(default_factory=dict)
+    context: Annotated[dict[str, Any], AfterValidator(_small_context)] = Field(default_factory=dict)
+
+
 class Resumption(Request):
     limits: Limits | None = None
 

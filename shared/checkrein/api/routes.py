@@ -74,7 +74,7 @@ async def _checked(endpoint: Endpoint, identify: Identify, http: HttpRequest) ->
     if id and not requests.ID_PATTERN.fullmatch(id):
         raise Refusal(404, "not_found", "An id is one word, such as run_17 or tool:NAME. Check it for spaces.")
     query = _validated(endpoint.query, "query", {name: value for name, value in http.query_params.items() if value})
-    body = endpoint.body and _validated(endpoint.body, "body", _parsed(await read_body(http)))
+    body = endpoint.body and _validated(endpoint.body, "body", parse_body(await read_body(http)))
     return Request(caller, id, query, body, http.headers)
 
 
@@ -95,7 +95,7 @@ def problem(refusal: Refusal, headers: Mapping[str, str] | None = None) -> Respo
     return Response(content, status, headers or advice.get(status), "application/problem+json")
 
 
-def _parsed(body: bytes) -> Any:
+def parse_body(body: bytes) -> Any:
     try:
         return parse_exact(body or b"{}")
     except InvalidInputError as error:

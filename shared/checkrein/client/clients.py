@@ -64,6 +64,8 @@ class Client:
         self._http = self._server.connect(httpx.Client)
 
     start = _blocking(operations.start)
+    get_tools = _blocking(operations.get_tools)
+    call_tool = _blocking(operations.call_tool)
     get_run = _blocking(operations.get_run)
     wait = _blocking(operations.wait)
     cancel = _blocking(operations.cancel)
@@ -117,6 +119,8 @@ class AsyncClient:
         self._http = self._server.connect(httpx.AsyncClient)
 
     start = _awaitable(operations.start)
+    get_tools = _awaitable(operations.get_tools)
+    call_tool = _awaitable(operations.call_tool)
     get_run = _awaitable(operations.get_run)
     wait = _awaitable(operations.wait)
     cancel = _awaitable(operations.cancel)

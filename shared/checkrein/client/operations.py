@@ -13,6 +13,7 @@ from checkrein.resources import (
     BulkResult,
     DeadLetter,
     Decision,
+    DirectCall,
     Effect,
     Item,
     Page,
@@ -20,6 +21,7 @@ from checkrein.resources import (
     Run,
     RunStatus,
     Stop,
+    Toolset,
     UnknownCall,
     UsageTotal,
 )
@@ -44,6 +46,28 @@ def start(
     body = {"agent": agent, "input": input, "context": None if context is None else dict(context)}
     headers = {"Idempotency-Key": idempotency_key, "traceparent": traceparent}
     return _ask(Request(Run, "POST", "/v1/runs", query={"wait": wait, "until": until}, body=body, headers=headers))
+
+
+def get_tools(agent: str | None = None) -> Operation[Toolset]:
+    """List the tools that you may call directly. `agent` may be left out if only one takes direct calls."""
+    return _ask(Request(Toolset, "GET", "/v1/tools", query={"agent": agent}))
+
+
+def call_tool(
+    tool: str,
+    arguments: dict[str, Any] | None = None,
+    *,
+    agent: str | None = None,
+    context: Mapping[str, Any] | None = None,
+    idempotency_key: str | None = None,
+    traceparent: str | None = None,
+    wait: float | None = None,
+    until: Literal["final"] | None = None,
+) -> Operation[DirectCall]:
+    """Start a run that is this one call. It passes the gate like any other, and its result is the run's output."""
+    body = {"agent": agent, "tool": tool, "arguments": arguments, "context": None if context is None else dict(context)}
+    query, headers = {"wait": wait, "until": until}, {"Idempotency-Key": idempotency_key, "traceparent": traceparent}
+    return _ask(Request(DirectCall, "POST", "/v1/calls", query=query, body=body, headers=headers))
 
 
 def get_run(run_id: str, *, wait: float | None = None, until: Literal["final"] | None = None) -> Operation[Run]:

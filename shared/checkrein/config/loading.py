@@ -26,7 +26,7 @@ _SECTIONS = {
     "approval": {"principals", "oidc", "approval_systems", "notifications"},
     "audit": {"principals", "oidc"},
 }
-_HOW_IT_RUNS = dict.fromkeys(("http", "command", "sandbox"))
+_HOW_IT_RUNS = dict.fromkeys(("http", "command", "sandbox", "mcp"))
 
 
 def load_config(path: Path, services: Collection[str] = tuple(_SECTIONS)) -> Config:

@@ -5,9 +5,11 @@ from collections.abc import Collection
 
 from pydantic import SecretStr
 
+from checkrein.config.agents import check_agent
 from checkrein.config.brakes import Budget
 from checkrein.config.commands import check_command
 from checkrein.config.document import Document, Place
+from checkrein.config.mcp import NO_SDK, has_sdk
 from checkrein.config.parameters import compile_schema, listed_fields
 from checkrein.config.policy import check_policy
 from checkrein.config.sandboxes import check_sandbox
@@ -29,14 +31,18 @@ def check_references(document: Document, config: Config, services: Collection[st
         check_policy(document, config, name, tool)
         check_command(document, name, tool)
         check_sandbox(document, name, tool)
-        if "executor" in services and sum(kind is not None for kind in (tool.http, tool.python, tool.command)) != 1:
+        if tool.mcp and not has_sdk():
+            document.complain(("tools", name, "mcp"), NO_SDK)
+        kinds = (tool.http, tool.python, tool.command, tool.mcp)
+        if "executor" in services and sum(kind is not None for kind in kinds) != 1:
             document.complain(("tools", name), f'tool "{name}" must say how it runs. Give it http, python or command')
     for name, agent in config.agents.items():
         for index, listed in enumerate(agent.tools):
             _require(
                 document, ("agents", name, "tools", index), f'agent "{name}" lists unknown tool', listed, config.tools
             )
-        if "planner" in services:
+        check_agent(document, config, name, agent)
+        if "planner" in services and agent.instructions is not None:
             _require(
                 document, ("agents", name, "model"), f'agent "{name}" uses unknown model', agent.model, config.models
             )

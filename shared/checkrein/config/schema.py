@@ -36,6 +36,7 @@ from checkrein.config.fields import (
     WebAddress,
     matching,
 )
+from checkrein.config.mcp import MaybeDirect, Mcp
 from checkrein.expressions.templates import check_template
 from checkrein.resources import Level
 
@@ -142,6 +143,7 @@ class Tool(Approvers, Guarded):
     python: Annotated[str, matching(r"[\w.]+:\w+", "write it as package.module:function")] | None = None
     command: Annotated[list[str], Field(min_length=1)] | None = None
     sandbox: Sandbox | None = None
+    mcp: Mcp | None = None
     effect: AnyCase[EffectKind] = "write"
     timeout: Seconds = 30
     attempts: Count = 5
@@ -179,7 +181,8 @@ class Limits(Section):
 
 
 class Agent(Section):
-    instructions: str
+    instructions: str | None = None
+    direct: MaybeDirect = None
     tools: list[str] = []
     model: str = "default"
     limits: Limits = Limits()

@@ -1,0 +1,79 @@
+"""Tools that an MCP server provides. Each attempt connects anew, and calls only a tool that still fits its pin."""
+
+import re
+from collections.abc import AsyncIterator
+from contextlib import nullcontext
+from typing import Any, cast
+
+import anyio
+from mcp import ClientSession, types
+
+from checkrein.config.fields import MIN_TOKEN_CHARACTERS, EffectKind
+from checkrein.config.mcp import KEY_IN_META, Mcp
+from checkrein.traces import traceparent
+from checkrein.values import parse_leniently, to_json
+from checkrein_executor.messages import Attempt, Outcome
+from checkrein_executor.sandbox.site import Site
+from checkrein_executor.tools.mcp_connection import TurnedAwayError, connect, explain, first_cause, list_tools, pin_of
+from checkrein_executor.tools.runtime import TOO_LATE, Clock, Runtime
+
+MAX_ERROR_CHARACTERS = 2000
+
+_CHANGED = Outcome("failed", "The tool's server has changed or removed it, so the call did not run.", "tool_changed")
+_CREDENTIAL = re.compile("auth|key|token|secret|password|cookie|signature", re.IGNORECASE)
+
+
+class McpRuntime(Runtime):
+    def __init__(self, mcp: Mcp, effect: EffectKind, site: Site, clock: Clock) -> None:
+        self._mcp, self._effect, self._site, self._clock = mcp, effect, site, clock
+        self.target = [mcp.url or mcp.command, mcp.tool, mcp.pin]
+        given = (mcp.headers | mcp.env).items()
+        words = [word for name, value in given if _CREDENTIAL.search(name) for word in value.get_secret_value().split()]
+        self._secrets = [word for word in words if len(word) >= MIN_TOKEN_CHARACTERS]
+
+    async def run(self, attempt: Attempt) -> AsyncIterator[Outcome]:
+        outcome, sent = None, False
+        trace = traceparent(attempt.subject.trace_id, attempt.call_id, attempt.tool, attempt.number)
+        slot = self._site.slots if self._mcp.command else nullcontext()
+        try:
+            with anyio.fail_after(attempt.deadline - self._clock()):
+                async with slot, connect(self._mcp, self._site.folder, {"traceparent": trace}) as session:
+                    pins = {pin_of(tool) for tool in await list_tools(session) if tool.name == self._mcp.tool}
+                    if pins != {self._mcp.pin}:
+                        outcome = _CHANGED
+                    elif self._clock() < attempt.deadline:
+                        sent = True
+                        outcome = await self._call(session, attempt, trace)
+        except Exception as error:  # An answer stands, even if the connection then fails to close.
+            outcome = outcome or self._failure(error, sent=sent)
+        yield outcome or TOO_LATE
+
+    async def _call(self, session: ClientSession, attempt: Attempt, trace: str) -> Outcome:
+        meta = {"traceparent": trace} | ({} if self._effect == "read" else {KEY_IN_META: attempt.call_id})
+        result = await session.call_tool(self._mcp.tool, attempt.arguments, meta=cast("types.RequestParamsMeta", meta))
+        text = to_json(_value(result))
+        for secret in self._secrets:  # Some servers quote the key that they were given.
+            text = text.replace(to_json(secret)[1:-1], "***")
+        if not result.is_error:
+            return Outcome("done", to_json(parse_leniently(text)))
+        # A tool may fail halfway, or after its work is done.
+        proven = self._effect == "read" or self._mcp.atomic
+        message = f"The tool reported an error: {text[:MAX_ERROR_CHARACTERS]}"
+        return Outcome("failed" if proven else "unknown", message, "tool_error")
+
+    def _failure(self, error: Exception, *, sent: bool) -> Outcome:
+        cause, message = first_cause(error), f"The call to the MCP server failed: {explain(error)}."
+        code = "timeout" if isinstance(cause, TimeoutError) else "unreachable"
+        return Outcome("unknown" if sent and not isinstance(cause, TurnedAwayError) else "retry", message, code)
+
+
+def _value(result: types.CallToolResult) -> Any:
+    if result.structured_content is not None and not result.is_error:
+        return result.structured_content
+    parts = [
+        parse_leniently(part.text)
+        if isinstance(part, types.TextContent)
+        else part.model_dump(mode="json", by_alias=True, exclude_none=True)
+        for part in result.content
+    ]
+    return parts[0] if len(parts) == 1 else parts or None

@@ -1,0 +1,21 @@
+"""An agent is driven by its model, by direct calls, or by both. Each way has what it needs, and no way round a rule."""
+
+from checkrein.config.document import Document
+from checkrein.config.mcp import COLLECT_TOOL
+from checkrein.config.schema import Agent, Config
+from checkrein.expressions.cel import variables
+
+
+def check_agent(document: Document, config: Config, name: str, agent: Agent) -> None:
+    if agent.instructions is None and not agent.direct:
+        document.complain(("agents", name), f'agents.{name} has no "instructions". Add it')
+    for index, trigger in enumerate(config.triggers):
+        if trigger.agent == name and agent.instructions is None:
+            document.complain(("triggers", index, "agent"), f'"{name}" has no instructions to follow. Add them')
+    for index, listed in enumerate(agent.tools if agent.direct else ()):
+        place, tool = ("agents", name, "tools", index), config.tools.get(listed)
+        if listed == COLLECT_TOOL:
+            document.complain(place, f'"{listed}" is the name of the gateway\'s own tool. Rename yours')
+        if tool and any("calls" in variables(rule.when) for rule in tool.rules):
+            cause = f'a rule of "{listed}" reads the run\'s earlier calls, and a direct call has none'
+            document.complain(place, f"{cause}. Use caps, once_per or facts, or take it off this agent")
