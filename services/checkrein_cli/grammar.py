@@ -98,6 +98,12 @@ def _add_imports(commands: Commands) -> None:
     openapi.add_argument("operations", metavar="OPERATION", nargs="*", default=[], help="default: all")
     openapi.add_argument("--prefix", default="API", help="of the variables, as in API_URL; default: %(default)s")
 
+    mcp = _command(sources, "mcp", "importing_mcp:import_mcp", "print an entry for each tool of an MCP server")
+    mcp.add_argument("command", metavar="WORD", nargs="*", help="after --, the command that starts a stdio server")
+    mcp.add_argument("--env", metavar="VARIABLE", action="append", default=[], help="grant the command this variable")
+    mcp.add_argument("--url", help="the address of a streamable HTTP server")
+    mcp.add_argument("--header", metavar="NAME=VARIABLE", action="append", default=[], help="send a variable's value")
+
 
 def _add_runs(commands: Commands) -> None:
     run = _client_command(commands, "run", "runs:start", "give an agent a task and follow it")

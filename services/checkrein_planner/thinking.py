@@ -75,8 +75,11 @@ def fail(config: Config, step: Step, run: StoredRun, failure: Failure) -> None:
         run.wake_at = max(step.backoff(run.failures), step.now + failure.retry_after_seconds)
 
 
-def _hold(brakes: Brakes, run: StoredRun) -> Hold | None:
-    """A run counts against its requester's rate once, and against its model's with every ask."""
+def admit(brakes: Brakes, run: StoredRun) -> Hold | None:
+    """A run counts against its requester's rate once, when it first moves."""
     tenant, requester = run.subject.tenant, f"principal:{run.subject.tenant}:{run.subject.requester}"
-    hold = brakes.enter([requester], run.principal_slots, run.id, tenant, rated=not run.asks)
-    return hold or brakes.enter([f"model:{run.model}"], run.model_slots, run.id, tenant)
+    return brakes.enter([requester], run.principal_slots, run.id, tenant, rated=not (run.asks or run.turns))
+
+
+def _hold(brakes: Brakes, run: StoredRun) -> Hold | None:
+    return admit(brakes, run) or brakes.enter([f"model:{run.model}"], run.model_slots, run.id, run.subject.tenant)

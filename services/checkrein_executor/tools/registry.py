@@ -76,6 +76,10 @@ def register_tools(config: Config, outbound: Outbound, clock: Clock) -> dict[str
 
 
 def _runtime(tool: Tool, site: Site, clock: Clock) -> Runtime:
+    if tool.mcp:
+        from checkrein_executor.tools.mcp import McpRuntime  # It needs an extra, which is slow to load.
+
+        return McpRuntime(tool.mcp, tool.effect, site, clock)
     if tool.sql:
         return sql_runtime(tool.sql, tool.effect, site.folder, clock)
     if tool.email:

@@ -28,7 +28,7 @@ _SECTIONS = {
     "approval": {"principals", "oidc", "approval_systems", "notifications"},
     "audit": {"principals", "oidc"},
 }
-_HOW_IT_RUNS = dict.fromkeys(("http", "command", "sandbox", "sql", "email"))
+_HOW_IT_RUNS = dict.fromkeys(("http", "command", "sandbox", "sql", "email", "mcp"))
 
 
 def load_config(path: Path, services: Collection[str] = tuple(_SECTIONS)) -> Config:

@@ -6,9 +6,11 @@ from collections.abc import Collection
 
 from pydantic import SecretStr
 
+from checkrein.config.agents import check_agent
 from checkrein.config.brakes import Budget
 from checkrein.config.commands import check_command
 from checkrein.config.document import Document, Place
+from checkrein.config.mcp import NO_SDK, has_sdk
 from checkrein.config.parameters import compile_schema, listed_fields
 from checkrein.config.policy import check_policy
 from checkrein.config.sandboxes import check_sandbox
@@ -33,6 +35,8 @@ def check_references(document: Document, config: Config, services: Collection[st
         check_command(document, name, tool)
         check_sandbox(document, name, tool)
         check_sql_and_email(document, name, tool)
+        if tool.mcp and not has_sdk():
+            document.complain(("tools", name, "mcp"), NO_SDK)
         if "executor" in services and len(tool.kinds) != 1:
             document.complain(("tools", name), f'tool "{name}" must say how it runs. Give it one of {", ".join(KINDS)}')
     for name, agent in config.agents.items():
@@ -40,7 +44,8 @@ def check_references(document: Document, config: Config, services: Collection[st
             _require(
                 document, ("agents", name, "tools", index), f'agent "{name}" lists unknown tool', listed, config.tools
             )
-        if "planner" in services:
+        check_agent(document, config, name, agent)
+        if "planner" in services and agent.instructions is not None:
             _require(
                 document, ("agents", name, "model"), f'agent "{name}" uses unknown model', agent.model, config.models
             )

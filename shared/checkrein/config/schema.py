@@ -37,6 +37,7 @@ from checkrein.config.fields import (
     matching,
 )
 from checkrein.config.mail import EmailTool
+from checkrein.config.mcp import MaybeDirect, Mcp
 from checkrein.config.sql import Sql
 from checkrein.config.web import Credentials, OpenApi
 from checkrein.expressions.templates import check_template
@@ -149,6 +150,7 @@ class Tool(Approvers, Guarded):
     sandbox: Sandbox | None = None
     sql: Sql | None = None
     email: EmailTool | None = None
+    mcp: Mcp | None = None
     effect: AnyCase[EffectKind] = "write"
     timeout: Seconds = 30
     attempts: Count = 5
@@ -193,7 +195,8 @@ class Limits(Section):
 
 
 class Agent(Section):
-    instructions: str
+    instructions: str | None = None
+    direct: MaybeDirect = None
     tools: list[str] = []
     model: str = "default"
     limits: Limits = Limits()
