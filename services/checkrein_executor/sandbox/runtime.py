@@ -2,24 +2,22 @@
 
 import asyncio
 import logging
-import re
 from abc import abstractmethod
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 
-from checkrein.config.fields import MIN_TOKEN_CHARACTERS
 from checkrein.config.sandboxes import sandbox_of
 from checkrein.config.schema import Sandbox, Tool
 from checkrein_executor.messages import Attempt, Outcome
 from checkrein_executor.sandbox.bubblewrap import Sandboxed, visible_files
 from checkrein_executor.sandbox.processes import Process
 from checkrein_executor.sandbox.site import Site
+from checkrein_executor.tools.masking import masked, secrets_among
 from checkrein_executor.tools.runtime import TOO_LATE, Clock, Runtime
 
 NOT_STARTED = Outcome("retry", "The tool could not be started.", "not_started")
 
-_CREDENTIAL = re.compile("auth|key|token|secret|password", re.IGNORECASE)
 _NAMESPACES = "It needs bubblewrap 0.8 or later, util-linux and the right to make namespaces: see docs/sandbox.md"
 
 log = logging.getLogger("checkrein")
@@ -33,8 +31,7 @@ class ProcessRuntime(Runtime):
         self._sandbox = sandbox = sandbox_of(tool) or Sandbox(enabled=False)
         self.is_sandboxed = sandbox.enabled
         self.target = [program, sandbox.model_dump(mode="json", exclude={"env"}), sorted(sandbox.env)]
-        credentials = (value.get_secret_value() for name, value in sandbox.env.items() if _CREDENTIAL.search(name))
-        self._secrets = [secret for secret in credentials if len(secret) >= MIN_TOKEN_CHARACTERS]
+        self._secrets = secrets_among({name: value.get_secret_value() for name, value in sandbox.env.items()})
 
     @abstractmethod
     async def rehearse(self) -> None:
@@ -99,10 +96,7 @@ class ProcessRuntime(Runtime):
         return Outcome("failed" if self._effect == "read" else "unknown", message, code)
 
     def _text(self, printed: bytearray) -> str:
-        text = printed.decode(errors="replace")
-        for secret in self._secrets:
-            text = text.replace(secret, "***")
-        return text
+        return masked(printed.decode(errors="replace"), self._secrets)
 
     def _last_words(self, process: Process) -> str:
         return self._text(process.errors).strip().rpartition("\n")[2] or f"it ended with status {process.status}"

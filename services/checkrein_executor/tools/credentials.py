@@ -1,26 +1,24 @@
 """The headers that say who a tool is. A secret goes only to its service, and is struck out of what that answers."""
 
 import asyncio
-import json
 import re
 from base64 import b64encode
-from collections.abc import Iterator
-from urllib.parse import quote, quote_plus, urlencode
+from urllib.parse import quote_plus, urlencode
 
 from yarl import URL
 
-from checkrein.config.fields import MIN_TOKEN_CHARACTERS
 from checkrein.config.web import Credentials, OAuth
 from checkrein.errors import CheckreinError
 from checkrein.openapi.operations import FORM
 from checkrein.outbound import NoResponseError, Outbound, Response
 from checkrein.values import parse_leniently
+from checkrein_executor.tools.masking import masked, secrets_among
 from checkrein_executor.tools.runtime import Clock
 
 UNSTATED_LIFE_SECONDS = 300
 RENEW_EARLY_SECONDS = 60
 
-_CREDENTIAL = re.compile("auth|key|token|secret|password|cookie|signature", re.IGNORECASE)
+
 _OAUTH_ERRORS = ("invalid_request", "invalid_client", "unauthorized_client", "unsupported_grant_type", "invalid_scope")
 
 
@@ -89,20 +87,10 @@ class Identity:
         if basic := credentials.basic:
             self.headers["Authorization"] = _basic(basic.username, basic.password.get_secret_value())
             self._secrets.append(basic.password.get_secret_value() or basic.username)
-        for name, value in self.headers.items():
-            self._secrets += value.split() if _CREDENTIAL.search(name) else []
+        self._secrets += secrets_among(self.headers)
 
     def redact(self, text: str, token: str) -> str:
-        """Some services quote the key that they were sent."""
-        for secret in (token, *self._secrets):
-            for spelling in _spellings(secret) if len(secret) >= MIN_TOKEN_CHARACTERS else ():
-                text = text.replace(spelling, "***")
-        return text
-
-
-def _spellings(secret: str) -> Iterator[str]:
-    in_json = json.dumps(secret)[1:-1]
-    yield from dict.fromkeys((in_json.replace("/", r"\/"), in_json, quote(secret, safe=""), secret))
+        return masked(text, (token, *self._secrets))
 
 
 def _basic(username: str, password: str) -> str:

@@ -1,25 +1,24 @@
 """Tools that an MCP server provides. Each attempt connects anew, and calls only a tool that still fits its pin."""
 
-import re
 from collections.abc import AsyncIterator
 from typing import Any, cast
 
 import anyio
 from mcp import ClientSession, types
 
-from checkrein.config.fields import MIN_TOKEN_CHARACTERS, EffectKind
+from checkrein.config.fields import EffectKind
 from checkrein.config.mcp import KEY_IN_META, Mcp
 from checkrein.traces import traceparent
 from checkrein.values import parse_leniently, to_json
 from checkrein_executor.messages import Attempt, Outcome
 from checkrein_executor.sandbox.site import Site
+from checkrein_executor.tools.masking import masked, secrets_among
 from checkrein_executor.tools.mcp_connection import TurnedAwayError, connect, explain, first_cause, list_tools, pin_of
 from checkrein_executor.tools.runtime import TOO_LATE, Clock, Runtime
 
 MAX_ERROR_CHARACTERS = 2000
 
 _CHANGED = Outcome("failed", "The tool's server has changed or removed it, so the call did not run.", "tool_changed")
-_CREDENTIAL = re.compile("auth|key|token|secret|password|cookie|signature", re.IGNORECASE)
 
 
 class McpRuntime(Runtime):
@@ -27,9 +26,9 @@ class McpRuntime(Runtime):
         self._mcp, self._effect, self._site, self._clock = mcp, effect, site, clock
         self.target = [mcp.url or mcp.command, mcp.tool, mcp.pin]
         self.starts_process = bool(mcp.command)
-        given = (mcp.headers | mcp.env).items()
-        words = [word for name, value in given if _CREDENTIAL.search(name) for word in value.get_secret_value().split()]
-        self._secrets = [word for word in words if len(word) >= MIN_TOKEN_CHARACTERS]
+        self._secrets = secrets_among(
+            {name: value.get_secret_value() for name, value in (mcp.headers | mcp.env).items()}
+        )
 
     async def run(self, attempt: Attempt) -> AsyncIterator[Outcome]:
         outcome, sent = None, False
@@ -50,9 +49,7 @@ class McpRuntime(Runtime):
     async def _call(self, session: ClientSession, attempt: Attempt, trace: str) -> Outcome:
         meta = {"traceparent": trace} | ({} if self._effect == "read" else {KEY_IN_META: attempt.call_id})
         result = await session.call_tool(self._mcp.tool, attempt.arguments, meta=cast("types.RequestParamsMeta", meta))
-        text = to_json(_value(result))
-        for secret in self._secrets:  # Some servers quote the key that they were given.
-            text = text.replace(to_json(secret)[1:-1], "***")
+        text = masked(to_json(_value(result)), self._secrets)
         if not result.is_error:
             return Outcome("done", to_json(parse_leniently(text)))
         # A tool may fail halfway, or after its work is done.
