@@ -70,8 +70,10 @@ class Inspector:
             case StoredRun():
                 self._under_way["ask", state.id] = ["the model", "the shop"] if state.worker else []
             case Brake() if state.lines:
-                is_open = state.open_until > self._story.clock()
-                self._story.reached[f"in line: {state.id.partition(':')[0]}{' breaker' * is_open}"] += 1
+                aspect, _, subject = state.id.split(" ", 2)
+                kind = subject.partition(":")[0] if ":" in subject else "tool"
+                line = {"stop": "stop", "breaker": f"{kind} breaker"}.get(aspect, kind)
+                self._story.reached[f"in line: {line}"] += 1
 
     def _check_rate(self, attempt):
         if rate := CONFIG.tools[attempt.tool].rate:
