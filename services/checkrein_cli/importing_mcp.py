@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import ValidationError
 from ruamel.yaml import YAML
 
+from checkrein.config.document import verbatim
 from checkrein.config.mcp import NO_SDK, McpServer, has_sdk
 from checkrein.config.parameters import compile_schema
 from checkrein.errors import ConfigError, UnavailableError
@@ -23,8 +24,6 @@ if TYPE_CHECKING:
     from mcp.types import Tool
 
 PATIENCE_SECONDS = 60
-
-_VARIABLE_START = re.compile(r"\$(?=\{\w+(:-[^}]*)?\})")
 
 
 def import_mcp(options: Namespace) -> None:
@@ -93,5 +92,5 @@ def _literal(value: Any) -> Any:
     if isinstance(value, list):
         return [_literal(item) for item in value]
     if isinstance(value, str):
-        return _VARIABLE_START.sub("$$", "\n".join(map(inert, value.split("\n"))))
+        return verbatim("\n".join(map(inert, value.split("\n"))))
     return value

@@ -6,6 +6,7 @@ from argparse import Namespace
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
+from checkrein.config.document import verbatim
 from checkrein.errors import InvalidInputError
 from checkrein.openapi.operations import Operation, read_operation
 from checkrein.openapi.spec import Node, Spec, well_formed
@@ -97,4 +98,4 @@ def _variable(name: str) -> str:
 
 
 def _literal(text: str) -> str:
-    return json.dumps(text.replace("${", "$${"), ensure_ascii=False)
+    return json.dumps(verbatim(text), ensure_ascii=False)

@@ -38,6 +38,8 @@ class Outcome(Struct, frozen=True):
     still_running: bool = False
     status: int = 0
     body: str | None = None
+    is_partial: bool = False
+    """The body broke off, so what it lacks proves nothing."""
 
 
 class Attempted(Message):

@@ -115,6 +115,8 @@ class _Visit:
 def _answer(run: Run) -> dict[str, Any]:
     if run.status not in FINAL_STATUSES:
         message = f"{run.detail or 'The call is under way.'} Pass the handle to {COLLECT_TOOL} for its result."
+        if run.status == "needs_attention":
+            message = "An operator must look at this call. Do not repeat it or wait for it: tell the user its handle."
         return {"pending": True, "handle": run.id, "reason": run.reason or run.status, "message": message}
     if run.output is None or run.status == "rolled_back":
         return _failure(run.status, run.detail or f"The call was {run.status.replace('_', ' ')}.")

@@ -47,7 +47,7 @@ LINES = {"MODEL": 2, "PRINCIPAL": 4, "TOOL": 9, "AGENT": 11, "TOP": 12}
         ("TOP", "budgets: [{per: agent, window: 1h}]", "Give it rounds, calls"),
         ("TOP", "budgets: [{per: user, window: 1h, calls: 5}]", "'tenant', 'agent' or 'principal'"),
         ("TOP", "budgets: [{per: agent, name: suport, window: 1h, calls: 5}]", 'Did you mean "support"?'),
-        ("TOP", "budgets: [{per: tenant, window: 1h, cost: 5}]", "Add prices"),
+        ("TOP", "budgets: [{per: tenant, window: 1h, cost: 5}]", "Give it prices"),
         ("TOP", "max_queued_runs: 0", "greater than 0"),
     ],
 )

@@ -107,28 +107,29 @@ def remove_nudge_on_leaving(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("remove", "promise"),
+    ("remove", "promise", "likely_seed"),
     [
-        (remove_duplicate_check, CALL_TWICE),
-        (remove_fence, CALL_TWICE),
-        (remove_intent_before_sending, CALL_TWICE),
-        (remove_single_use_of_permits, CALL_TWICE),
-        (remove_second_reading_of_facts, UNREAD),
-        (remove_denial_after_a_wait, FORBIDDEN),
-        (remove_one_vote_for_each_person, UNAPPROVED),
-        (remove_ban_on_own_requests, UNAPPROVED),
-        (remove_wait_for_escalation, UNAPPROVED),
-        (remove_confirmation_of_edits, UNCONFIRMED),
-        (remove_reliance_on_the_stops, STOPPED),
-        (remove_counting_from_the_intent, OVER_CAP),
-        (remove_count_of_slots, CROWDED),
-        (remove_nudge_on_leaving, LEFT_OVER),
+        (remove_duplicate_check, CALL_TWICE, 35),
+        (remove_fence, CALL_TWICE, 34),
+        (remove_intent_before_sending, CALL_TWICE, 2),
+        (remove_single_use_of_permits, CALL_TWICE, 16),
+        (remove_second_reading_of_facts, UNREAD, 47),
+        (remove_denial_after_a_wait, FORBIDDEN, 41),
+        (remove_one_vote_for_each_person, UNAPPROVED, 168),
+        (remove_ban_on_own_requests, UNAPPROVED, 12),
+        (remove_wait_for_escalation, UNAPPROVED, 73),
+        (remove_confirmation_of_edits, UNCONFIRMED, 13),
+        (remove_reliance_on_the_stops, STOPPED, 199),
+        (remove_counting_from_the_intent, OVER_CAP, 336),
+        (remove_count_of_slots, CROWDED, 0),
+        (remove_nudge_on_leaving, LEFT_OVER, 0),
     ],
 )
-def test_a_promise_breaks_without_this_guard(remove, promise, monkeypatch):
+def test_a_promise_breaks_without_this_guard(remove, promise, likely_seed, monkeypatch):
+    """`likely_seed` only shortens the search."""
     with monkeypatch.context() as patches:
         remove(patches)
-        stories = map(simulate, range(MAX_SEEDS))
+        stories = map(simulate, (likely_seed, *range(MAX_SEEDS)))
         story = next((each for each in stories if promise in each.broken and FAULTY not in each.broken), None)
     assert story, f"the promise held in {MAX_SEEDS} seeds"
     assert f"python -m tests.simulation --seed {story.seed}" in story.verdict()

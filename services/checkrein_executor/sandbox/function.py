@@ -85,7 +85,7 @@ class FunctionRuntime(ProcessRuntime):
     def _outcome(self, reply: str, shortfall: Outcome | None, *, cut: bool) -> Outcome:
         kind, _, body = reply.removeprefix("\n").partition("\n")
         if kind == "done" and cut and self._effect != "read":  # It has returned, so its effect has happened.
-            return Outcome("done", to_json({"incomplete": True, "start": body}))
+            return Outcome("done", to_json({"incomplete": True, "start": body}), is_partial=True)
         if shortfall:
             return shortfall
         match kind, parse_leniently(body):

@@ -7,6 +7,8 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from checkrein.config.sandboxes import sandbox_of
 from checkrein.config.schema import Sandbox, Tool
 from checkrein_executor.messages import Attempt, Outcome
@@ -89,7 +91,12 @@ class ProcessRuntime(Runtime):
                     return self._broke(f"The tool gave over {self._sandbox.output:,} bytes.", "output_too_large")
                 if process.never_began:
                     return NOT_STARTED
-                return self._broke(f"The tool ended with status {process.status}.") if process.status else None
+                if not process.status:
+                    return None
+                ended = self._broke(f"The tool ended with status {process.status}.")
+                # A process that was killed may have printed only the start of what it had to say.
+                is_killed = not 0 < process.status < 128
+                return replace(ended, body=self._text(process.output), is_partial=is_killed)
         return Outcome("unknown", "The tool did not finish in time, and was stopped.", "timeout")
 
     def _broke(self, message: str, code: str = "tool_failed") -> Outcome:

@@ -31,6 +31,8 @@ def _applies(known: KnownError, outcome: Outcome) -> bool:
         return False
     if known.when is None:
         return True
+    if outcome.is_partial:
+        return False
     body = parse_leniently(outcome.text if outcome.body is None else outcome.body)
     try:
         return Scope({"status": outcome.status, "code": outcome.code, "body": body}).holds(known.when)
@@ -42,7 +44,8 @@ def selected(result: bytes, paths: Sequence[str] | None) -> bytes:
     """The fields of a JSON result that these dotted paths lead to, in its own shape."""
     if paths is None:
         return result
-    return to_json(_pruned(parse_leniently(result.decode()), [path.split(".") for path in paths])).encode()
+    wanted = [path.split(".") for path in (*paths, "truncated", "incomplete")]  # A part must not pass for the whole.
+    return to_json(_pruned(parse_leniently(result.decode()), wanted)).encode()
 
 
 def _pruned(value: Any, paths: list[list[str]]) -> Any:

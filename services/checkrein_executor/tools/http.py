@@ -129,15 +129,15 @@ class HttpRuntime(Runtime):
                 return Outcome("done", to_json(parse_leniently(text) if text else None), status=status)
             if self._effect == "read":
                 return Outcome("unknown", "The answer broke off, or is too large.", "unreachable")
-            return Outcome("done", to_json({"incomplete": True, "start": text}), status=status)
+            return Outcome("done", to_json({"incomplete": True, "start": text}), status=status, is_partial=True)
         message = f"The service answered {status}. {repaired(text[:MAX_ERROR_CHARACTERS])}".strip()
         code, body = f"http_{status}", repaired(text)
         # A redirect often follows a write that worked, and a 409 to a retry may mean that the first try still runs.
         if status >= 500 or (self._effect != "read" and (status < 400 or (status == 409 and self._is_retry(attempt)))):
-            return Outcome("unknown", message, code, status=status, body=body)
+            return Outcome("unknown", message, code, status=status, body=body, is_partial=not response.whole)
         may_pass = status in (408, 429) or (status == 401 and self._identity.login is not None)
         kind: Literal["retry", "failed"] = "retry" if may_pass and self._effect != "write" else "failed"
-        return Outcome(kind, message, code, status=status, body=body)
+        return Outcome(kind, message, code, status=status, body=body, is_partial=not response.whole)
 
     def _is_retry(self, attempt: Attempt) -> bool:
         return self._effect == "idempotent" and attempt.number > 1

@@ -55,7 +55,7 @@ class McpRuntime(Runtime):
         # A tool may fail halfway, or after its work is done.
         proven = self._effect == "read" or self._mcp.atomic
         message = f"The tool reported an error: {text[:MAX_ERROR_CHARACTERS]}"
-        return Outcome("failed" if proven else "unknown", message, "tool_error")
+        return Outcome("failed" if proven else "unknown", message, "tool_error", body=text)
 
     def _failure(self, error: Exception, *, sent: bool) -> Outcome:
         cause, message = first_cause(error), f"The call to the MCP server failed: {explain(error)}."
@@ -64,7 +64,7 @@ class McpRuntime(Runtime):
 
 
 def _value(result: types.CallToolResult) -> Any:
-    if result.structured_content is not None and not result.is_error:
+    if result.structured_content is not None:
         return result.structured_content
     parts = [
         parse_leniently(part.text)

@@ -18,7 +18,12 @@ MAX_SECRET_BYTES = 100_000
 
 Place = tuple[str | int, ...]
 
-_VARIABLE = re.compile(r"\$(\$?)\{(\w+|file:[^}]+?)(?::-([^}]*))?\}")
+_VARIABLE = re.compile(r"(\$\$\{)|\$\{(\w+|file:[^}]+?)(?::-([^}]*))?\}")
+
+
+def verbatim(text: str) -> str:
+    """Write someone else's text so that, in a config, it reads no variable and no file."""
+    return text.replace("${", "$${")
 
 
 class _Constructor(RoundTripConstructor):
@@ -51,7 +56,7 @@ class Document:
         def look_up(match: re.Match[str]) -> str:
             escaped, name, default = match.groups()
             if escaped:
-                return match[0][1:]
+                return "${"
             if name.startswith("file:"):
                 return self._read_secret(name, default, place)
             if default is None and name not in variables:

@@ -131,4 +131,6 @@ def _failure(error: Exception) -> Outcome:
         return TIMED_OUT
     if isinstance(error, asyncpg.PostgresError) and not error.sqlstate.startswith(_PASSING):
         return refused(error.message or type(error).__name__)  # Without its detail, which can quote a whole row.
+    if isinstance(error, ValueError):
+        return refused("a value cannot be converted")
     return unavailable(type(error).__name__)
