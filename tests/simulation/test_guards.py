@@ -102,8 +102,8 @@ def remove_count_of_slots(monkeypatch):
     rewrite(monkeypatch, brakes.Brakes, "_free_at", "brake.in_use >= terms.concurrency", "False")
 
 
-def remove_nudge_on_leaving(monkeypatch):
-    rewrite(monkeypatch, brakes.Brakes, "leave", "self._nudge(brake)", "")
+def remove_giving_back_of_slots(monkeypatch):
+    rewrite(monkeypatch, brakes.Brakes, "leave", "brake.in_use -= slot.is_place", "pass")
 
 
 @pytest.mark.parametrize(
@@ -122,7 +122,7 @@ def remove_nudge_on_leaving(monkeypatch):
         (remove_reliance_on_the_stops, STOPPED, 199),
         (remove_counting_from_the_intent, OVER_CAP, 336),
         (remove_count_of_slots, CROWDED, 0),
-        (remove_nudge_on_leaving, LEFT_OVER, 0),
+        (remove_giving_back_of_slots, LEFT_OVER, 0),
     ],
 )
 def test_a_promise_breaks_without_this_guard(remove, promise, likely_seed, monkeypatch):
