@@ -66,7 +66,7 @@ def _hold(books: Books, call: Call) -> Hold | None:
     tools = [call.tool, *(fact.tool for fact in books.gate.tools[call.tool].settings.facts.values())]
     if stop := stops.stop_on(books.step, subject, tools):
         books.record("call.stopped", call, target=stop.target, by=stop.by)
-        return books.brakes.join(stops.brake_id(subject.tenant, stop.target), call.id, subject.tenant, "stopped")
+        return stops.wait_for(books.brakes, stop, subject.tenant, call.id)
     return books.brakes.enter(_subjects(books, tools), call.slots, call.id, subject.tenant)
 
 

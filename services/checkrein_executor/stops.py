@@ -7,7 +7,7 @@ from msgspec import field
 from checkrein.api.routes import Caller
 from checkrein.messages import Message, Subject
 from checkrein.resources import Page, Stop, moment
-from checkrein.shell.brakes import Brakes
+from checkrein.shell.brakes import Brakes, Hold
 from checkrein.shell.state import State
 from checkrein.shell.step import Step
 
@@ -33,9 +33,9 @@ def switch(brakes: Brakes, message: Switched) -> Page[Stop]:
     board = _switchboard(step, caller.tenant)
     if message.on:
         board.stops.setdefault(target, Stop(target, caller.name, moment(step.now), message.comment))
-        brakes.shut(brake_id(caller.tenant, target), shut=True)
+        brakes.shut(_brake_id(caller.tenant, target), shut=True)
     elif board.stops.pop(target, None):
-        brakes.shut(brake_id(caller.tenant, target), shut=False)
+        brakes.shut(_brake_id(caller.tenant, target), shut=False)
     return board.public()
 
 
@@ -47,7 +47,14 @@ def stop_on(step: Step, subject: Subject, tools: Iterable[str]) -> Stop | None:
     return next((board.stops[target] for target in targets if target in board.stops), None)
 
 
-def brake_id(tenant: str, target: str) -> str:
+def wait_for(brakes: Brakes, stop: Stop, tenant: str, call_id: str) -> Hold:
+    """The brake is shut again here: read at another instant than the stop, it may look open and wake the call."""
+    id = _brake_id(tenant, stop.target)
+    brakes.shut(id, shut=True)
+    return brakes.join(id, call_id, tenant, "stopped")
+
+
+def _brake_id(tenant: str, target: str) -> str:
     return f"stop {tenant} {target}"
 
 

@@ -5,8 +5,10 @@ import random
 import pytest
 
 from checkrein.config.brakes import Guarded
+from checkrein.resources import Stop, moment
 from checkrein.shell.brakes import Brake, Brakes, Ticket
 from checkrein.shell.step import Due, Step, encode
+from checkrein_executor import stops
 from checkrein_executor.tables import TABLES
 
 
@@ -63,3 +65,10 @@ def test_an_open_breaker_lets_one_trial_through_in_each_pause():
     bench.now += 10
 
     assert [bench.enter(name) is None for name in ("trial", "next")] == [True, False]
+
+
+def test_a_call_stays_held_when_the_stop_and_its_brake_were_read_at_different_instants():
+    bench, stop = Bench(), Stop("all", "ops", moment(0), None)
+    bench.step(lambda brakes: stops.wait_for(brakes, stop, "default", "call"))
+
+    assert bench.next_in_line("stop default all") is None

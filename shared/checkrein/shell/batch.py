@@ -19,6 +19,7 @@ from checkrein.shell.state import Key, Letter, State
 from checkrein.shell.step import Step, encode
 
 MAX_TASKS_PER_SERVICE = 4096
+MAX_STEPS_PER_BATCH = 100_000
 
 
 class Row(NamedTuple):
@@ -60,7 +61,7 @@ class Batch:
             (service, message, position) for position, (service, message) in enumerate(messages)
         )
         self._promised: Counter[str] = Counter()
-        self._now = 0.0
+        self._now, self._steps = 0.0, 0
         self.loaded: dict[Key, Row] = {}
         self.changed: dict[Key, tuple[State, bytes]] = {}
         self.relied_on: set[Key] = set()
@@ -88,6 +89,9 @@ class Batch:
 
     def _step(self, service: Service, message: Message) -> object:
         process, name = self._process, service.name
+        self._steps += 1
+        if self._steps > MAX_STEPS_PER_BATCH:
+            raise RuntimeError("the messages of this batch keep giving rise to more")
         # No two steps share an instant, so that a timeline shows causes before their effects.
         self._now = max(process.clock(), self._now + 1e-6)
         has_room = process.has_room(name, self._promised[name])
