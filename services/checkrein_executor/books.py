@@ -88,7 +88,7 @@ class Books:
             self._shown(call, bytes(results.read_receipt(self.step, denial.receipt).result)) if denial.receipt else None
         )
         self.note(call, "not_done", denial.code)
-        if call.undoes:
+        if call.undoes and self.ledger.entries[call.undoes].outcome == "done":  # An earlier undo may have arrived late.
             self.ledger.undo_failed = True
             self.enter(self.ledger.entries[call.undoes], "done", code="undo_failed")
         self.record(type, call, code=denial.code, message=denial.message, rule=denial.rule, cause=denial.cause)
@@ -127,7 +127,10 @@ class Books:
             return
         self._mirror(entry)
         if entry.undoes and (outcome == "done" or was_done):
-            self.enter(self.ledger.entries[entry.undoes], "undone" if outcome == "done" else "done")
+            is_undone = any(
+                each.undoes == entry.undoes and each.outcome == "done" for each in self.ledger.entries.values()
+            )
+            self.enter(self.ledger.entries[entry.undoes], "undone" if is_undone else "done")
 
     def hear_from(self, tool: str) -> None:
         """The model is about to read what this tool has said."""

@@ -180,6 +180,8 @@ def _check_arguments(tool: Registered, call: Call) -> Denial | None:
 
 
 def _check_repeat(ledger: Ledger, tool: Registered, call: Call) -> Denial | None:
+    if call.undoes and ledger.entries[call.undoes].outcome == "undone":
+        return Denial("already_done", "An earlier undo has arrived after all.")
     if call.effect == "read" or tool.settings.repeatable or not ledger.entries:
         return None
     same = tool.fingerprint(call.arguments)

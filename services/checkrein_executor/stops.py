@@ -42,7 +42,6 @@ def switch(brakes: Brakes, message: Switched) -> Page[Stop]:
 def stop_on(step: Step, subject: Subject, tools: Iterable[str]) -> Stop | None:
     """The stop, if any, that keeps this run from using these tools."""
     board = _switchboard(step, subject.tenant)
-    step.rely_on(board)
     targets = ("all", f"agent:{subject.agent}", *(f"tool:{tool}" for tool in tools)) if board.stops else ()
     return next((board.stops[target] for target in targets if target in board.stops), None)
 
@@ -59,4 +58,6 @@ def _brake_id(tenant: str, target: str) -> str:
 
 
 def _switchboard(step: Step, tenant: str) -> Switchboard:
-    return step.get(Switchboard, tenant) or step.add(Switchboard(tenant))
+    board = step.get(Switchboard, tenant) or step.add(Switchboard(tenant))
+    step.rely_on(board)
+    return board

@@ -10,7 +10,8 @@ import pytest
 from tests.simulation.faults import CHANCES
 from tests.simulation.world import simulate
 
-SEEDS = range(300)
+# The two beyond the range reach a stop that is set while it is lifted, and an undo that arrives after its retry.
+SEEDS = (*range(300), 5662, 6739)
 
 SITUATIONS = (
     "shape: embedded",
