@@ -1,5 +1,6 @@
 """Commands that work on a project's own files and need no server. Each imports only what it uses."""
 
+import gc
 from argparse import Namespace
 
 from checkrein.settings import Settings
@@ -29,6 +30,7 @@ def check(options: Namespace) -> None:
 
 
 def serve(options: Namespace) -> None:
+    gc.disable()  # Start-up makes no garbage, and `serve` turns the collector on again.
     from checkrein_cli import serving
 
     serving.serve(options.services, options.config, options.host, options.port)

@@ -74,6 +74,7 @@ async def _serve(names: list[str], config_path: Path, host: str, port: int) -> N
         # What start-up made lives on, and the collector need not look at it again.
         gc.freeze()
         gc.set_threshold(20_000)
+        gc.enable()
         async with asyncio.TaskGroup() as tasks:
             stepping = tasks.create_task(assembly.shell.run()) if assembly.shell else None
             if assembly.shell and assembly.kafka:

@@ -116,7 +116,8 @@ def _fall_short(books: Books, call: Call, outcome: Outcome) -> None:
     if safe_to_retry and tool and call.attempt < tool.settings.attempts and not is_in_the_way:
         if call.status == "unknown":
             books.note(call, "pending")
-        call.move("ready", wake_at=books.step.backoff(call.attempt))
+        # That our own process died is no reason to give the target time.
+        call.move("ready", wake_at=books.step.now if outcome is _ORPHANED else books.step.backoff(call.attempt))
         call.worker = call.reader = None
         books.record("call.retrying", call, error=outcome.text)
     elif call.doubtful or (uncertain and call.effect == "write"):

@@ -5,14 +5,16 @@ import logging
 import re
 from collections.abc import Collection, Iterator, Mapping
 from functools import cache, cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import cel
 import msgspec
 
 from checkrein.errors import InvalidInputError, suggest
 from checkrein.expressions.arithmetic import FUNCTIONS, tokens, with_exact_arithmetic
 from checkrein.values import parse_exact, to_json
+
+if TYPE_CHECKING:
+    import cel
 
 _LOOPS = {"all", "exists", "exists_one", "map", "filter"}
 _TYPES = {"bool", "bytes", "double", "int", "list", "map", "null_type", "string", "uint"}
@@ -43,7 +45,7 @@ class Mention(NamedTuple):
 def check_expression(source: str, known: Collection[str]) -> str:
     """Return `source` if it is CEL over the `known` names, and raise ValueError otherwise."""
     try:
-        program = cel.compile(source)
+        program = _compile(source)
     except ValueError as error:
         cause = str(error).partition("ERROR: <input>:")[2].partition("\n")[0].partition(" expecting")[0]
         raise ValueError(f"this is not valid CEL: {cause}") from None
@@ -65,7 +67,7 @@ def variables(source: str) -> frozenset[str]:
         for loop, bracket, name in zip(words, words[1:], words[2:], strict=False)
         if (loop in _LOOPS and bracket == "(")
     }
-    return frozenset(cel.compile(source).variables()) - _TYPES - looping
+    return frozenset(_compile(source).variables()) - _TYPES - looping
 
 
 def mentions(source: str) -> Iterator[Mention]:
@@ -121,7 +123,9 @@ class Scope:
         self._converted: set[str] = set()
 
     @cached_property
-    def _context(self) -> cel.Context:
+    def _context(self) -> "cel.Context":
+        import cel
+
         return cel.Context({}, FUNCTIONS)
 
     def holds(self, condition: str) -> bool:
@@ -148,9 +152,15 @@ class Scope:
             raise InvalidInputError(f"`{source}` cannot be computed from this data ({type(error).__name__})") from None
 
 
+def _compile(source: str) -> "cel.Program":
+    import cel  # It brings a whole shell along, which a config without expressions need not wait for.
+
+    return cel.compile(source)
+
+
 @cache
-def _program(source: str) -> cel.Program:
-    return cel.compile(with_exact_arithmetic(source))
+def _program(source: str) -> "cel.Program":
+    return _compile(with_exact_arithmetic(source))
 
 
 def _within_64_bits(value: Any) -> Any:

@@ -88,7 +88,7 @@ class Batch:
         return missing
 
     def _step(self, service: Service, message: Message) -> object:
-        process, name = self._process, service.name
+        process, name = self._process, service.tables.service
         self._steps += 1
         if self._steps > MAX_STEPS_PER_BATCH:
             raise RuntimeError("the messages of this batch keep giving rise to more")
@@ -108,8 +108,8 @@ class Batch:
             mail.post_event(step, name, event)
         for key, state in step.states.items():
             body = encode(state)
-            self.loaded.setdefault(key, ABSENT)
-            if body != self._read(key):
+            before = self.changed.get(key) or self.loaded.setdefault(key, ABSENT)
+            if body != before[1]:
                 self.changed[key] = state, body
         for table, values in step.rows:
             self.appended[table].append(values)

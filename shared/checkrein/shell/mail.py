@@ -38,7 +38,12 @@ class Quarantined(Message):
     reason: str
 
 
+_SHELLS_OWN = {Received, Stowed, Quarantined, Delivered, Orphaned, Subscribed}
+
+
 def decide(service: Service, step: Step, message: Message) -> object:
+    if type(message) not in _SHELLS_OWN:
+        return service.decide(step, message)
     match message:
         case Received(record):
             _receive(service, step, record)

@@ -11,7 +11,7 @@ from checkrein.shell.state import State
 SLICES = 50
 
 
-class Tally(Struct):
+class Tally(Struct, omit_defaults=True):
     slices: dict[float, Decimal] = field(default_factory=dict)
     """The amounts, by the time at which they stop counting."""
 
