@@ -20,7 +20,7 @@ tools:
   idempotent_refund: {description: Refund an order., parameters: *order, http: *refund, approval: none, effect: idempotent}
 
 agents:
-  auto: {instructions: You handle returns., tools: [get_order, refund], limits: {rounds: 1000}}
+  auto: {instructions: You handle returns., tools: [get_order, refund], limits: {rounds: 1000, repeats: 1000}}
   approval: {instructions: You handle returns., tools: [get_order, reviewed_refund]}
   idempotent: {instructions: You handle returns., tools: [get_order, idempotent_refund]}
 
