@@ -119,6 +119,7 @@ def _fall_short(books: Books, call: Call, outcome: Outcome) -> None:
         # That our own process died is no reason to give the target time.
         call.move("ready", wake_at=books.step.now if outcome is _ORPHANED else books.step.backoff(call.attempt))
         call.worker = call.reader = None
+        give_back_slots(books, call)  # The retry may start within this step, and must pass the brakes again.
         books.record("call.retrying", call, error=outcome.text)
     elif call.doubtful or (uncertain and call.effect == "write"):
         books.doubt(call, outcome.text)

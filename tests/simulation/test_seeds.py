@@ -10,8 +10,8 @@ import pytest
 from tests.simulation.faults import CHANCES
 from tests.simulation.world import simulate
 
-# The two beyond the range reach a stop that is set while it is lifted, and an undo that arrives after its retry.
-SEEDS = (*range(300), 5662, 6739)
+# Those beyond the range reach a retry straight after a takeover, a stop set while it is lifted, and a late undo.
+SEEDS = (*range(300), 3723, 5662, 6739)
 
 SITUATIONS = (
     "shape: embedded",
