@@ -5,13 +5,13 @@ from functools import lru_cache
 
 from yarl import URL
 
-from checkrein.config.parameters import without
 from checkrein.config.schema import Config
 from checkrein.outbound import NoResponseError, Outbound
 from checkrein.resources import Usage
 from checkrein.shell.step import encode
 from checkrein.traces import traceparent
 from checkrein_planner.messages import Answered, Ask, Failure, Reply
+from checkrein_planner.prompt import Prompt
 from checkrein_planner.replies import read_response
 
 BYTES_PER_TOKEN = 4
@@ -25,9 +25,10 @@ class ModelClient:
         self._head = lru_cache(1024)(self._request_head)
         self._urls = {name: _completions_url(model.base_url) for name, model in config.models.items()}
 
-    async def ask(self, ask: Ask, transcript: bytes) -> Answered:
+    async def ask(self, ask: Ask, prompt: Prompt) -> Answered:
         model, run_id = self._config.models[ask.model], ask.subject.run_id
-        body = b"".join((self._head(ask.subject.agent, ask.roles, ask.model, ask.model_name), transcript, b"]}"))
+        tools = (b'"tools":[', prompt.tools, b"],") if prompt.tools else ()
+        body = b"".join((self._head(ask.model, ask.model_name), *tools, b'"messages":[', prompt.messages, b"]}"))
         headers = {
             "Content-Type": "application/json",
             "traceparent": traceparent(ask.subject.trace_id, run_id, ask.number),
@@ -49,21 +50,10 @@ class ModelClient:
         spent = Usage(tokens=read + written, seconds=round(time.monotonic() - began, 4), cost=cost)
         return Answered(run_id, ask.number, outcome, spent)
 
-    def _request_head(self, agent: str, roles: tuple[str, ...], model: str, model_name: str) -> bytes:
-        """All of a request but its messages. The model sees only tools that it may call, and no bound argument."""
-        whitelist = {name: self._config.tools[name] for name in self._config.agents[agent].tools}
-        functions = [
-            {
-                "name": name,
-                "description": tool.description or "",
-                "parameters": without(tool.parameters or {}, tool.bind),
-            }
-            for name, tool in whitelist.items()
-            if tool.is_for(roles)
-        ]
-        tools = {"tools": [{"type": "function", "function": function} for function in functions]} if functions else {}
+    def _request_head(self, model: str, model_name: str) -> bytes:
+        """All of a request but its tools and messages."""
         extra = {name: value for name, value in self._config.models[model].extra_body.items() if name not in _OURS}
-        return encode({**extra, "model": model_name, **tools, "messages": []}).removesuffix(b"]}")
+        return encode({**extra, "model": model_name}).removesuffix(b"}") + b","
 
 
 def _completions_url(base_url: str) -> URL:

@@ -15,6 +15,7 @@ from checkrein_planner import machine, triggers
 from checkrein_planner.backlog import Backlog
 from checkrein_planner.messages import Answered, Ask, Failure, Reply
 from checkrein_planner.model import ModelClient
+from checkrein_planner.prompt import Prompt, offered
 from checkrein_planner.tables import TABLES
 from checkrein_planner.transcript import Transcripts
 
@@ -47,7 +48,8 @@ class Planner(Service):
     async def perform(self, work: Ask) -> AsyncIterator[Message]:
         run_id = work.subject.run_id
         try:
-            answered = await self._model.ask(work, await self._transcripts.joined(work))
+            prompt = Prompt(offered(self._config, work.subject.agent, work.roles), await self._transcripts.joined(work))
+            answered = await self._model.ask(work, prompt)
         except UnavailableError as error:
             answered = Answered(run_id, work.number, Failure("model_unavailable", str(error)), Usage())
         if isinstance(answered.outcome, Reply) and not answered.outcome.calls:
