@@ -70,7 +70,13 @@ class Failure(Struct, frozen=True):
 
 
 class Answered(Message):
+    """`model` is the entry of the config that was asked. Tokens are the server's counts, or else estimates."""
+
     run_id: str
     ask: int
     outcome: Reply | Failure
     spent: Usage
+    model: str = ""
+    model_name: str = ""
+    prompt_tokens: int = 0
+    completion_tokens: int = 0

@@ -14,7 +14,7 @@ from checkrein.shell.store import Store
 from checkrein_planner import machine, triggers
 from checkrein_planner.backlog import Backlog
 from checkrein_planner.messages import Answered, Ask, Failure, Reply
-from checkrein_planner.model import ModelClient
+from checkrein_planner.model.client import ModelClient
 from checkrein_planner.prompt import Prompt, offered
 from checkrein_planner.tables import TABLES
 from checkrein_planner.transcript import Transcripts
@@ -49,9 +49,10 @@ class Planner(Service):
         run_id = work.subject.run_id
         try:
             prompt = Prompt(offered(self._config, work.subject.agent, work.roles), await self._transcripts.joined(work))
-            answered = await self._model.ask(work, prompt)
         except UnavailableError as error:
-            answered = Answered(run_id, work.number, Failure("model_unavailable", str(error)), Usage())
-        if isinstance(answered.outcome, Reply) and not answered.outcome.calls:
-            self._transcripts.forget(run_id)
-        yield answered
+            yield Answered(run_id, work.number, Failure("model_unavailable", str(error)), Usage())
+            return
+        async for message in self._model.ask(work, prompt):
+            if isinstance(message, Answered) and isinstance(message.outcome, Reply) and not message.outcome.calls:
+                self._transcripts.forget(run_id)
+            yield message

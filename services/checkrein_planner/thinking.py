@@ -48,7 +48,15 @@ def hear(config: Config, brakes: Brakes, run: StoredRun, answered: Answered) -> 
         {"call_id": id, "tool": call.tool, "arguments": call.arguments}
         for id, call in zip(ids, outcome.calls, strict=True)
     ]
-    spent = {"tokens": answered.spent.tokens, "seconds": answered.spent.seconds, "cost": answered.spent.cost}
+    spent = {
+        "model": answered.model,
+        "model_name": answered.model_name,
+        "tokens": answered.spent.tokens,
+        "prompt_tokens": answered.prompt_tokens,
+        "completion_tokens": answered.completion_tokens,
+        "seconds": answered.spent.seconds,
+        "cost": answered.spent.cost,
+    }
     kind = "model.replied" if awaited else "model.replied_late"
     step.record(run, kind, round=run.usage.rounds + 1, content=outcome.content, calls=calls, **spent)
     if not awaited:

@@ -32,6 +32,7 @@ Reason = Literal[
     "undo_missing",
     "model_refused",
     "reply_unusable",
+    "context_overflow",
     "agent_removed",
 ]
 Outcome = Literal["pending", "done", "not_done", "unknown", "undone"]

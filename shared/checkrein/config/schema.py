@@ -13,7 +13,7 @@ from pydantic import (
 )
 
 from checkrein.config.answers import KnownErrors, Selection
-from checkrein.config.brakes import Budget, Cap, Guarded, Prices, Throttled
+from checkrein.config.brakes import Budget, Cap, Guarded, Throttled
 from checkrein.config.destinations import ApprovalSystem, Channel
 from checkrein.config.fields import (
     AboutCall,
@@ -25,7 +25,6 @@ from checkrein.config.fields import (
     Condition,
     Count,
     EffectKind,
-    HeaderValue,
     Name,
     ProtectedAddress,
     Role,
@@ -38,22 +37,13 @@ from checkrein.config.fields import (
 )
 from checkrein.config.mail import EmailTool
 from checkrein.config.mcp import MaybeDirect, Mcp
+from checkrein.config.models import Model
 from checkrein.config.sql import Sql
 from checkrein.config.web import Credentials, OpenApi
 from checkrein.expressions.templates import check_template
 from checkrein.resources import Level
 
 KINDS = ("http", "python", "command", "sql", "email", "openapi", "mcp")
-
-
-class Model(Guarded):
-    base_url: WebAddress
-    model: Annotated[str, Field(min_length=1)]
-    api_key: HeaderValue = SecretStr("")
-    prices: Prices | None = None
-    extra_body: dict[str, Any] = {}
-    timeout: Seconds = 120
-    attempts: Count = 5
 
 
 class Principal(Throttled):

@@ -15,6 +15,9 @@ MAX_CALLS_PER_TURN = 256
 
 _CUT_OFF = ("length", "content_filter", "insufficient_system_resource", "aborted")
 _TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
+_TOO_LONG = re.compile(
+    r"context[ _](length|size|window)|prompt is too long|input token count|range of input length", re.I
+)
 _REMEDIES = {401: "Check its api_key.", 403: "Check its api_key.", 404: "Check its base_url and model."}
 
 
@@ -84,4 +87,6 @@ def _failure(response: Response, answer: Any, secret: str) -> Failure:
     detail = f"The model's server answered {response.status}: {' '.join(said[:300].split()).rstrip('.')}."
     if response.status in (408, 429) or response.status >= 500:
         return Failure("model_unavailable", detail, response.retry_after_seconds())
+    if response.status == 413 or _TOO_LONG.search(response.text()):
+        return Failure("context_overflow", f"{detail} Set the model's window to what its server allows.")
     return Failure("model_refused", f"{detail} {_REMEDIES.get(response.status, '')}".strip())

@@ -1,0 +1,1 @@
+"""All that the planner knows about model servers."""
