@@ -3,7 +3,8 @@
 import asyncio
 import time
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import AsyncGenerator, Iterable, Mapping
+from contextlib import closing
 
 from starlette.requests import Request
 from starlette.responses import Response
@@ -12,6 +13,7 @@ from yarl import URL
 from checkrein import outbound
 from checkrein.api.requests import MAX_WAIT_SECONDS
 from checkrein.api.routes import read_body
+from checkrein.api.streams import Streamed
 from checkrein.errors import ConfigError, UnavailableError
 from checkrein.values import parse_leniently
 
@@ -23,12 +25,13 @@ _REQUEST_HEADERS = (
     "authorization",
     "content-type",
     "idempotency-key",
+    "last-event-id",
     "traceparent",
     "webhook-id",
     "webhook-timestamp",
     "webhook-signature",
 )
-_RESPONSE_HEADERS = ("content-type", "retry-after", "www-authenticate")
+_RESPONSE_HEADERS = ("content-type", "content-disposition", "retry-after", "www-authenticate")
 
 
 class Upstream:
@@ -48,10 +51,21 @@ class Upstream:
         method = "GET" if request.method == "HEAD" else request.method
         seconds = ANSWER_SECONDS + (MAX_WAIT_SECONDS if "wait" in request.query_params else 0)
         answer = await self._send(method, target, headers, body or None, seconds)
+        if isinstance(answer, outbound.Arriving):
+            return Streamed(self._relay(answer), _only(_RESPONSE_HEADERS, answer.headers), answer.status)
         return Response(answer.body, answer.status, _only(_RESPONSE_HEADERS, answer.headers))
+
+    async def _relay(self, answer: outbound.Arriving) -> AsyncGenerator[bytes]:
+        with closing(answer):
+            while chunk := await answer.chunk():
+                yield chunk
+        if not answer.whole:
+            raise UnavailableError(f"the {self._service} service's answer broke off.")
 
     async def require_health(self) -> None:
         answer = await self._send("GET", "/readyz", {}, None, HEALTH_SECONDS)
+        if isinstance(answer, outbound.Arriving):
+            answer = await answer.read()
         if answer.status != 200:
             problem = parse_leniently(answer.text())
             cause = problem.get("detail") if isinstance(problem, dict) else f"it answered {answer.status}."
@@ -59,15 +73,18 @@ class Upstream:
 
     async def _send(
         self, method: str, target: str, headers: Mapping[str, str], body: bytes | None, seconds: float
-    ) -> outbound.Response:
-        """Another replica is tried only if the request changes nothing, or provably never reached this one."""
+    ) -> outbound.Response | outbound.Arriving:
+        """Another replica is tried only if the request changes nothing, or provably never reached this one.
+
+        An answer that states no length is being streamed, and is returned unread.
+        """
         self._urls.rotate()
         answer, cause = None, None
         now = time.monotonic()
         for base in sorted(self._urls, key=lambda url: now < self._silent_at[url] + SHUN_SECONDS):
             try:
-                answer = await self._client.send(
-                    method, URL(base + target, encoded=True), headers, body, seconds=seconds
+                arriving = await self._client.open(
+                    method, URL(base + target, encoded=True), headers, body, seconds=seconds, lasting=True
                 )
             except outbound.NoResponseError as error:
                 answer, cause = None, error
@@ -76,6 +93,9 @@ class Upstream:
                 if error.sent and method != "GET":
                     break
             else:
+                if arriving.status == 200 and "content-length" not in arriving.headers:
+                    return arriving
+                answer = await arriving.read()
                 if answer.status != 503 or method != "GET":
                     break
         if answer is None or not answer.whole:

@@ -2,9 +2,12 @@
 
 import asyncio
 import codecs
+import re
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from email.utils import mktime_tz, parsedate_tz
 from functools import cached_property
 
 import aiohttp
@@ -14,8 +17,12 @@ from checkrein.errors import CheckreinError
 
 MAX_RESPONSE_BYTES = 32 * 1024 * 1024
 MAX_CONNECT_SECONDS = 10
+MAX_SILENCE_SECONDS = 30
+MAX_RETRY_AFTER_SECONDS = 3600
 # Shorter than common servers keep an idle connection. A write on one that is just closing would be of unknown outcome.
 KEEP_ALIVE_SECONDS = 1
+
+_NUMBER = re.compile(r"[0-9]+(\.[0-9]+)?")
 
 
 class NoResponseError(CheckreinError):
@@ -43,10 +50,52 @@ class Response:
         return self.body.decode(errors="backslashreplace")
 
     def retry_after_seconds(self) -> float:
+        """How long the server asks to be left alone, be it in milliseconds, in seconds or until a date."""
         for header, unit_seconds in (("retry-after-ms", 0.001), ("retry-after", 1)):
-            if (value := self.headers.get(header, "")).isdecimal():
-                return min(float(value) * unit_seconds, 3600)
-        return 0
+            if _NUMBER.fullmatch(value := self.headers.get(header, "")):
+                return min(float(value) * unit_seconds, MAX_RETRY_AFTER_SECONDS)
+        if (until := _moment(self.headers.get("retry-after", ""))) is None:
+            return 0
+        # By the server's own clock, if it tells the time.
+        return min(max(0, until - (_moment(self.headers.get("date", "")) or time.time())), MAX_RETRY_AFTER_SECONDS)
+
+
+def _moment(date: str) -> float | None:
+    with suppress(ValueError, OverflowError):
+        if parts := parsedate_tz(date):
+            return mktime_tz(parts)
+    return None
+
+
+class Arriving:
+    """A response whose body is still on its way. Either `read` it, or take it by the `chunk` and `close` it."""
+
+    def __init__(self, response: aiohttp.ClientResponse) -> None:
+        self._response = response
+        self.status, self.headers, self.media_type = response.status, response.headers, response.content_type
+        self.whole = False
+        """Whether the body has come to its proper end."""
+
+    async def chunk(self) -> bytes:
+        """The next bytes, or none once the body has ended, broken off or run out of time."""
+        try:
+            chunk = await self._response.content.readany()
+        except (aiohttp.ClientError, OSError):
+            return b""
+        self.whole = not chunk
+        return chunk
+
+    async def read(self) -> Response:
+        content = bytearray()
+        try:
+            while len(content) <= MAX_RESPONSE_BYTES and (chunk := await self.chunk()):
+                content += chunk
+        finally:
+            self.close()
+        return Response(self.status, self.headers, bytes(content), self.whole, self._response.charset)
+
+    def close(self) -> None:
+        self._response.release()
 
 
 class Outbound:
@@ -66,13 +115,30 @@ class Outbound:
         self, method: str, url: URL, headers: Mapping[str, str], body: bytes | None, *, seconds: float
     ) -> Response:
         """Raises NoResponseError unless a status arrives within `seconds`."""
+        return await (await self.open(method, url, headers, body, seconds=seconds)).read()
+
+    async def open(
+        self,
+        method: str,
+        url: URL,
+        headers: Mapping[str, str],
+        body: bytes | None,
+        *,
+        seconds: float,
+        lasting: bool = False,
+    ) -> Arriving:
+        """Like `send`, but returns with the status. Only a `lasting` body may outlive `seconds`, while bytes come."""
         timeout = aiohttp.ClientTimeout(
-            total=seconds, connect=min(MAX_CONNECT_SECONDS, seconds * 0.9), ceil_threshold=1e9
+            total=None if lasting else seconds,
+            connect=min(MAX_CONNECT_SECONDS, seconds * 0.9),
+            sock_read=max(seconds, MAX_SILENCE_SECONDS) if lasting else None,
+            ceil_threshold=1e9,
         )
         try:
-            response = await self._session.request(
+            request = self._session.request(
                 method, url, headers=headers, data=body, allow_redirects=False, timeout=timeout
             )
+            response = await (asyncio.wait_for(request, seconds) if lasting else request)
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
             cause = getattr(error, "strerror", None) or type(error).__name__
             raise NoResponseError(f"cannot connect to {url.host_port_subcomponent} ({cause})", sent=False) from None
@@ -82,13 +148,7 @@ class Outbound:
         except (aiohttp.ClientError, OSError) as error:
             message = f"{url.host_port_subcomponent} gave no answer ({type(error).__name__})"
             raise NoResponseError(message, sent=True) from None
-        content = bytearray()
-        async with response:
-            with suppress(aiohttp.ClientError, OSError, asyncio.TimeoutError):
-                while len(content) <= MAX_RESPONSE_BYTES and (chunk := await response.content.readany()):
-                    content += chunk
-            whole = response.content.at_eof() and response.content.exception() is None
-        return Response(response.status, response.headers, bytes(content), whole, response.charset)
+        return Arriving(response)
 
     async def close(self) -> None:
         await self._session.close()

@@ -61,6 +61,8 @@ def view(endpoint: Endpoint, handler: Handler, identify: Identify) -> View:
         else:
             request = Request(NOBODY, "", None, await read_body(http), http.headers)
         answer = await handler(request)
+        if isinstance(answer, Response):
+            return answer
         return Response(msgspec.json.encode(answer), endpoint.status, media_type="application/json")
 
     return serve
