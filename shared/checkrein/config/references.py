@@ -49,6 +49,9 @@ def check_references(document: Document, config: Config, services: Collection[st
             _require(
                 document, ("agents", name, "model"), f'agent "{name}" uses unknown model', agent.model, config.models
             )
+        if "planner" in services and agent.routing and (embeddings := agent.routing.embeddings) is not None:
+            complaint = f'agent "{name}" takes its embeddings from unknown model'
+            _require(document, ("agents", name, "routing", "embeddings"), complaint, embeddings, config.models)
     for index, budget in enumerate(config.budgets):
         _check_budget(document, config, ("budgets", index), budget)
     requesters = [name for name, principal in config.principals.items() if "requester" in principal.roles]

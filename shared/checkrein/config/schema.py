@@ -38,6 +38,7 @@ from checkrein.config.fields import (
 from checkrein.config.mail import EmailTool
 from checkrein.config.mcp import MaybeDirect, Mcp
 from checkrein.config.models import Model
+from checkrein.config.routing import MaybeRouting
 from checkrein.config.sql import Sql
 from checkrein.config.web import Credentials, OpenApi
 from checkrein.expressions.templates import check_template
@@ -188,6 +189,7 @@ class Agent(Section):
     instructions: str | None = None
     direct: MaybeDirect = None
     tools: list[str] = []
+    routing: MaybeRouting = None
     model: str = "default"
     limits: Limits = Limits()
 

@@ -1,0 +1,121 @@
+"""How near in meaning a text is to each tool, by an OpenAI-compatible /embeddings endpoint."""
+
+import asyncio
+import logging
+import math
+import time
+from collections.abc import Mapping, Sequence
+
+import msgspec
+from yarl import URL
+
+from checkrein.config.schema import Model
+from checkrein.errors import CheckreinError, InvalidInputError
+from checkrein.outbound import Outbound
+from checkrein_planner.routing.lexical import ends
+
+BATCH_TEXTS = 10  # The most that Qwen's endpoint takes.
+MAX_TEXT_CHARACTERS = 1000
+REST_SECONDS = 30
+
+Vector = tuple[float, ...]
+
+log = logging.getLogger(__name__)
+
+
+class _Item(msgspec.Struct):
+    embedding: list[float]
+    index: int = 0
+
+
+class _Reply(msgspec.Struct):
+    data: list[_Item]
+
+
+class Embeddings:
+    """Asks for each tool's vector once. After a failure it leaves the endpoint alone for a while."""
+
+    def __init__(self, name: str, model: Model, outbound: Outbound) -> None:
+        self._name, self._model, self._outbound = name, model, outbound
+        base = URL(model.base_url)
+        self._url = base.with_path(base.path.rstrip("/") + "/embeddings", keep_query=True)
+        self._vectors: dict[str, Vector] = {}
+        self._learning: asyncio.Task[None] | None = None
+        self._rest_until = 0.0
+
+    async def nearness(
+        self, tools: Mapping[str, str], texts: Sequence[str], seconds: float | None
+    ) -> list[dict[str, float]] | None:
+        """For each text, its cosine with each of `tools`, which maps names to what describes them.
+
+        Returns None, and logs why, if the endpoint fails or takes over `seconds`.
+        """
+        try:
+            async with asyncio.timeout(seconds):
+                while not self._is_resting() and not self._vectors.keys() >= tools.keys():
+                    if self._learning is None or self._learning.done():
+                        self._learning = asyncio.create_task(self._learn(tools))
+                    await asyncio.shield(self._learning)  # It goes on for later runs when this one cannot wait.
+                if self._is_resting():
+                    return None
+                queries = await self._embed(texts)
+        except TimeoutError:
+            self._rest(f"no answer within {seconds:g} s")
+        except CheckreinError as error:
+            self._rest(str(error))
+        else:
+            # Between unit vectors the distance gives the cosine, and math.dist is the one such loop that runs in C.
+            return [{name: 1 - math.dist(query, self._vectors[name]) ** 2 / 2 for name in tools} for query in queries]
+        return None
+
+    async def _learn(self, tools: Mapping[str, str]) -> None:
+        missing = [name for name in tools if name not in self._vectors]
+        try:
+            for start in range(0, len(missing), BATCH_TEXTS):
+                names = missing[start : start + BATCH_TEXTS]
+                self._vectors.update(zip(names, await self._embed([tools[name] for name in names]), strict=True))
+        except CheckreinError as error:
+            self._rest(str(error))
+        else:
+            self._rest_until = 0
+
+    async def _embed(self, texts: Sequence[str]) -> list[Vector]:
+        inputs = [ends(text, MAX_TEXT_CHARACTERS).encode(errors="replace").decode() for text in texts]
+        body = {**self._model.extra_body, "model": self._model.model, "input": inputs, "encoding_format": "float"}
+        headers = {"Content-Type": "application/json"}
+        if key := self._model.api_key.get_secret_value():
+            headers["Authorization"] = f"Bearer {key}"
+        response = await self._outbound.send(
+            "POST", self._url, headers, msgspec.json.encode(body), seconds=self._model.timeout
+        )
+        if response.status != 200:  # The body is left unread, as it may quote the key or the input.
+            raise InvalidInputError(f"it answered {response.status}")
+        vectors = _unit_vectors(response.body)
+        if len(vectors) != len(texts):
+            raise InvalidInputError(f"it gave {len(vectors)} vectors for {len(texts)} texts")
+        if len({len(vector) for vector in (*vectors, next(iter(self._vectors.values()), vectors[0]))}) > 1:
+            self._vectors.clear()  # Another model has taken its place.
+            raise InvalidInputError("its vectors differ in length")
+        return vectors
+
+    def _is_resting(self) -> bool:
+        return time.monotonic() < self._rest_until
+
+    def _rest(self, cause: str) -> None:
+        if not self._is_resting():
+            log.warning(
+                'Tools are chosen by words alone, as model "%s" gave no embeddings: %s. '
+                "Check its base_url, model and api_key, and the agent's routing.timeout.",
+                self._name,
+                cause,
+            )
+            self._rest_until = time.monotonic() + REST_SECONDS
+
+
+def _unit_vectors(body: bytes) -> list[Vector]:
+    try:
+        items = sorted(msgspec.json.decode(body, type=_Reply).data, key=lambda item: item.index)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        raise InvalidInputError("its answer is not a list of embeddings") from None
+    lengths = [math.hypot(*item.embedding) or 1 for item in items]
+    return [tuple(value / length for value in item.embedding) for item, length in zip(items, lengths, strict=True)]

@@ -1,0 +1,55 @@
+"""Ranks documents by the words that they share with a query: BM25F at its customary constants. It does no I/O."""
+
+import heapq
+import math
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+
+from checkrein_planner.routing.terms import terms
+
+MAX_QUERY_CHARACTERS = 4000
+
+_SATURATION, _LENGTH_PENALTY = 1.2, 0.75  # k1 and b
+
+
+class Index:
+    """A document is one text, or one text for each of `weights`, which say how much a word counts in that field."""
+
+    def __init__(self, documents: Mapping[str, str | Sequence[str]], weights: Sequence[float] = (1,)) -> None:
+        self._names = list(documents)
+        fields = [[document] if isinstance(document, str) else document for document in documents.values()]
+        frequencies: defaultdict[str, defaultdict[int, float]] = defaultdict(lambda: defaultdict(float))
+        for field, weight in enumerate(weights):
+            cut = [terms(texts[field]) for texts in fields]
+            total = sum(map(len, cut))
+            for number, found in enumerate(cut):
+                for term, count in Counter(found).items():
+                    length = 1 - _LENGTH_PENALTY + _LENGTH_PENALTY * len(found) * len(cut) / total
+                    frequencies[term][number] += weight * count / length
+        self._postings = {term: self._weighed(holders) for term, holders in frequencies.items()}
+
+    def scores(self, query: str) -> dict[str, float]:
+        """For every document, in their order. One that shares no term with the query scores 0."""
+        scores = [0.0] * len(self._names)
+        for term in dict.fromkeys(terms(ends(query, MAX_QUERY_CHARACTERS))):
+            for number, score in self._postings.get(term, ()):
+                scores[number] += score
+        return dict(zip(self._names, scores, strict=True))
+
+    def best(self, query: str, count: int) -> list[str]:
+        """Only documents that match, best first. Of equals, the earlier comes first."""
+        return highest({name: score for name, score in self.scores(query).items() if score}, count)
+
+    def _weighed(self, holders: Mapping[int, float]) -> list[tuple[int, float]]:
+        rarity = math.log(1 + (len(self._names) - len(holders) + 0.5) / (len(holders) + 0.5))
+        return [(number, rarity * often / (often + _SATURATION)) for number, often in holders.items()]
+
+
+def highest(scores: Mapping[str, float], count: int) -> list[str]:
+    return heapq.nlargest(count, scores, key=scores.__getitem__)
+
+
+def ends(text: str, max_characters: int) -> str:
+    """The start and the end of a long text. A request stands before or after what is pasted with it."""
+    half = max_characters // 2
+    return text if len(text) <= max_characters else f"{text[:half]}\n{text[-half:]}"
