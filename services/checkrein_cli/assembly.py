@@ -1,11 +1,19 @@
-"""Puts the named services together in one process. This is the only place that knows them all."""
+"""Puts the named services together in one process. This is the only place that knows them all.
 
+`Parts` last as long as the process. Whatever is made from a config belongs to an `Edition`, and a reload makes another.
+"""
+
+import asyncio
 from collections.abc import Collection
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from starlette.requests import Request
+from starlette.responses import Response
 
 from checkrein import keys
 from checkrein.api.endpoints import ENDPOINTS, Endpoint
@@ -38,19 +46,88 @@ STATEFUL = tuple(name for name in SERVICES if name != "gateway")
 
 
 @dataclass
+class Edition:
+    """The services and handlers that one config gives. `cleanup` closes what they have opened."""
+
+    config: Config
+    services: list[Service]
+    views: dict[Endpoint, View]
+    cleanup: AsyncExitStack
+
+
+@dataclass
+class Parts:
+    local: list[str]
+    config_path: Path
+    settings: Settings
+    outbound: Outbound
+    shell: Shell
+
+    def load(self) -> Config:
+        """Raises ConfigError."""
+        return _load(self.config_path, self.local)
+
+    async def open(self, config: Config) -> Edition:
+        """Raises ConfigError, and then leaves nothing open."""
+        shell, settings, store, outbound = self.shell, self.settings, self.shell.store, self.outbound
+        identify = Tokens(config, outbound).identify
+        services = [_service(name, config, settings, store, outbound) for name in self.local]
+        handlers = planner_routes.handlers(shell, config) | executor_routes.handlers(shell, config)
+        handlers |= approval_routes.handlers(shell, config) | audit_routes.handlers(shell)
+        views = {each: view(each, handlers[each], identify) for each in ENDPOINTS if each.service in self.local}
+        async with AsyncExitStack() as cleanup:
+            for service in services:
+                await service.open(cleanup)
+            return Edition(config, services, views, cleanup.pop_all())
+
+
+@dataclass
 class Assembly:
-    """A gateway that runs alone has no shell."""
+    """A gateway that runs alone has no shell, and no config."""
 
     shell: Shell | None = None
     kafka: "Kafka | None" = None
     views: dict[Endpoint, View] = field(default_factory=dict)
     upstreams: dict[str, forwarding.Upstream] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    parts: Parts | None = None
+    editions: list[Edition] = field(default_factory=list)
+    """The last is in force. Any others still have work under way."""
+
+    @property
+    def config(self) -> Config:
+        return self.editions[-1].config
 
     async def require_health(self) -> None:
         if self.shell:
             self.shell.require_health()
         await forwarding.require_health(self.upstreams.values())
+
+    async def take_up(self, config: Config, tasks: asyncio.TaskGroup) -> None:
+        """Put this config in force. Raises ConfigError or UnavailableError, and then changes nothing."""
+        assert self.parts
+        shell, old, new = self.parts.shell, self.editions[-1], await self.parts.open(config)
+        async with AsyncExitStack() as unless_taken_up:
+            unless_taken_up.push_async_callback(new.cleanup.aclose)
+            if self.kafka:
+                await self.kafka.prepare(shell, new.services)
+            under_way = await shell.replace(new.services)
+            unless_taken_up.pop_all()
+        self.editions.append(new)
+        shell.once_done(under_way, partial(self._retire, old))
+        if self.kafka:
+            self.kafka.follow(shell, tasks)
+
+    async def close(self) -> None:
+        for edition in list(self.editions):
+            await edition.cleanup.aclose()
+
+    async def _retire(self, edition: Edition) -> None:
+        await edition.cleanup.aclose()
+        self.editions = [each for each in self.editions if each is not edition]
+
+    async def answer(self, endpoint: Endpoint, request: Request) -> Response:
+        return await self.editions[-1].views[endpoint](request)
 
 
 async def assemble(names: Collection[str], config_path: Path, settings: Settings, cleanup: AsyncExitStack) -> Assembly:
@@ -67,10 +144,7 @@ async def assemble(names: Collection[str], config_path: Path, settings: Settings
         raise ConfigError(
             "services that run apart need Kafka and PostgreSQL. Set CHECKREIN_KAFKA and CHECKREIN_DATABASE_URL."
         )
-    config = load_config(config_path, local)
-    if not (config.principals or config.oidc):
-        raise ConfigError(f"{config_path}:1: there are no principals, so nobody could use the server. Add one.")
-    identify = Tokens(config, outbound).identify
+    config = _load(config_path, local)
     if config.triggers and not settings.kafka:
         assembly.warnings.append("triggers are idle, because CHECKREIN_KAFKA is not set")
 
@@ -78,23 +152,30 @@ async def assemble(names: Collection[str], config_path: Path, settings: Settings
     cleanup.push_async_callback(store.database.close)
     if "approval" in local and "executor" in local:
         keys.ensure_keys_unless_given(settings.data_dir)
-    services = [_service(name, config, settings, store, outbound) for name in local]
-    for service in services:
-        await service.open(cleanup)
-    packages = {name: Path(str(files(f"checkrein_{name}"))) for name in local}
-    await store.database.write(lambda connection: upgrade(connection, packages))
     if settings.kafka:
         from checkrein.shell.kafka import Kafka  # An embedded server starts faster without it.
 
         assembly.kafka = Kafka(settings.kafka, settings.kafka_security)
         cleanup.push_async_callback(assembly.kafka.close)
-        await assembly.kafka.connect()
+    shell = assembly.shell = Shell([], store, assembly.kafka.publish if assembly.kafka else None)
+    assembly.parts = Parts(local, config_path, settings, outbound, shell)
+    assembly.editions.append(edition := await assembly.parts.open(config))
+    cleanup.push_async_callback(assembly.close)
+    await shell.replace(edition.services)
+    assembly.views |= {each: partial(assembly.answer, each) for each in edition.views}
 
-    shell = assembly.shell = Shell(services, store, assembly.kafka.publish if assembly.kafka else None)
-    handlers = planner_routes.handlers(shell, config) | executor_routes.handlers(shell, config)
-    handlers |= approval_routes.handlers(shell, config) | audit_routes.handlers(shell)
-    assembly.views |= {each: view(each, handlers[each], identify) for each in ENDPOINTS if each.service in local}
+    packages = {name: Path(str(files(f"checkrein_{name}"))) for name in local}
+    await store.database.write(lambda connection: upgrade(connection, packages))
+    if assembly.kafka:
+        await assembly.kafka.connect()
     return assembly
+
+
+def _load(path: Path, local: Collection[str]) -> Config:
+    config = load_config(path, local)
+    if not (config.principals or config.oidc):
+        raise ConfigError(f"{path}:1: there are no principals, so nobody could use the server. Add one.")
+    return config
 
 
 def _service(name: str, config: Config, settings: Settings, store: Store, outbound: Outbound) -> Service:

@@ -19,6 +19,7 @@ from checkrein.errors import CheckreinError, ConfigError, UnavailableError
 from checkrein.settings import SERVICES, Settings
 from checkrein.shell.database import ConflictError
 from checkrein_cli.assembly import Assembly, assemble
+from checkrein_cli.reloading import keep_reloading
 from checkrein_gateway.mcp_door import add_mcp
 
 # A little over a tool's default timeout, so that a call under way ends with a known outcome.
@@ -36,7 +37,10 @@ class _Server(uvicorn.Server):
 
 
 def serve(services: list[str], config_path: Path, host: str, port: int) -> None:
-    """Run the named services, or all of them, until SIGTERM or SIGINT. Raises CheckreinError if they cannot start."""
+    """Run the named services, or all of them, until SIGTERM or SIGINT. SIGHUP reloads the config.
+
+    Raises CheckreinError if they cannot start.
+    """
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     log.setLevel(logging.INFO)
     # It logs each failed connection, often with a traceback. The shell says once what is down.
@@ -52,6 +56,8 @@ def serve(services: list[str], config_path: Path, host: str, port: int) -> None:
 
 async def _serve(names: list[str], config_path: Path, host: str, port: int) -> None:
     asyncio.get_running_loop().set_exception_handler(_log_stray_failure)
+    reload = asyncio.Event()
+    asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, reload.set)
     async with AsyncExitStack() as cleanup:
         assembly = await assemble(names, config_path, Settings.from_environment(), cleanup)
         listener = cleanup.enter_context(_listen(host, port))
@@ -79,11 +85,13 @@ async def _serve(names: list[str], config_path: Path, host: str, port: int) -> N
             stepping = tasks.create_task(assembly.shell.run()) if assembly.shell else None
             if assembly.shell and assembly.kafka:
                 await assembly.kafka.subscribe(assembly.shell, tasks)
+            reloading = tasks.create_task(keep_reloading(assembly, reload, tasks))
             answering = tasks.create_task(server.serve([listener]))
             log.info("serving %s at http://%s:%d", ", ".join(names), host, listener.getsockname()[1])
             for warning in assembly.warnings:
                 log.warning("%s", warning)
             await stop.wait()
+            reloading.cancel()
             await _drain(assembly)
             server.should_exit = True
             await answering

@@ -133,9 +133,9 @@ class Books:
             self.enter(self.ledger.entries[entry.undoes], "undone" if is_undone else "done")
 
     def hear_from(self, tool: str) -> None:
-        """The model is about to read what this tool has said."""
+        """The model is about to read what this tool has said. One that a reload has removed may have been untrusted."""
         registered = self.gate.tools.get(tool)
-        if registered and registered.settings.untrusted and tool not in self.ledger.untrusted:
+        if (registered is None or registered.settings.untrusted) and tool not in self.ledger.untrusted:
             self.ledger.untrusted.append(tool)
 
     def report(self) -> None:

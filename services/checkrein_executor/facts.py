@@ -36,7 +36,8 @@ def hear(books: Books, attempted: Attempted) -> None:
     if outcome.kind != "done":
         is_refused = outcome.kind == "failed"
         denial = _unavailable(attempt.fact, outcome.code, outcome.text, " Check the arguments." if is_refused else "")
-        fall_short(books, call, denial, 1 if is_refused else books.gate.tools[attempt.tool].settings.attempts)
+        tool = books.gate.tools.get(attempt.tool)
+        fall_short(books, call, denial, tool.settings.attempts if tool and not is_refused else 1)
     elif len(outcome.text) > MAX_FACT_CHARACTERS:
         fall_short(books, call, _unavailable(attempt.fact, "too_large", "It is over 1,000,000 characters."), 1)
     else:

@@ -94,9 +94,9 @@ def hear_probe(books: Books, attempted: Attempted) -> None:
 def hear_late(books: Books, attempted: Attempted) -> None:
     """The target's own answer, after the call was settled without it. Where the two differ, the answer is right."""
     attempt, outcome = attempted.attempt, attempted.outcome
-    entry, tool = books.ledger.entries.get(attempt.call_id), books.gate.tools[attempt.tool]
+    entry, tool = books.ledger.entries.get(attempt.call_id), books.gate.tools.get(attempt.tool)
     done = outcome.kind == "done"
-    disproved = outcome.kind in ("failed", "retry") and tool.settings.effect == "write"
+    disproved = outcome.kind in ("failed", "retry") and tool is not None and tool.settings.effect == "write"
     contradicts = False
     if entry and not outcome.still_running:
         books.release(entry)

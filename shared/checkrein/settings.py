@@ -1,23 +1,53 @@
 """What the environment says about where a process runs."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Self
 
-from dotenv import load_dotenv
+from dotenv import dotenv_values
 
 from checkrein.errors import ConfigError
 
 SERVICES = ("planner", "executor", "approval", "audit", "gateway")
 
+_from_files: dict[Path, set[str]] = {}
+
 
 def load_variables(path: Path) -> None:
-    """Add the variables of a .env file, if there is one, to those that are set already."""
+    """Add the variables of a .env file, if there is one, to those that are set already.
+
+    When it is read again, the variables that it has set follow it.
+    """
     try:
-        load_dotenv(path, encoding="utf-8-sig", interpolate=False)
+        given = dotenv_values(path, encoding="utf-8-sig", interpolate=False)
+        own = _from_files.setdefault(path.absolute(), set())
+        values = {
+            name: value
+            for name, value in given.items()
+            if value is not None and (name in own or name not in os.environ)
+        }
+        for name in own - values.keys():
+            os.environ.pop(name, None)
+        own.update(values)
+        os.environ.update(values)
     except (OSError, ValueError) as error:
         raise ConfigError(f"{path}: cannot be read ({type(error).__name__}). Save it as plain UTF-8 text.") from None
+
+
+@contextmanager
+def restored_on_failure() -> Iterator[None]:
+    """Put the variables back as they were, if the block raises."""
+    before = dict(os.environ)
+    try:
+        yield
+    except Exception:
+        for name in os.environ.keys() - before.keys():
+            del os.environ[name]
+        os.environ.update(before)
+        raise
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,7 @@ from checkrein.shell.kafka_security import diagnose, secure
 from checkrein.shell.loop import Shell
 from checkrein.shell.mail import Subscribed
 from checkrein.shell.pump import UNREADABLE, pump
+from checkrein.shell.service import Service
 from checkrein.shell.state import Letter
 
 PARTITIONS = 6
@@ -58,7 +59,9 @@ class Kafka:
         # Not an idempotent producer: readers must recognise duplicates anyway, and that kind can fail for good.
         self._broker = KafkaBroker(**self._client, security=security, acks="all", client_id="checkrein", logger=None)
         self._observer = AIOKafkaConsumer(**self._client, **self._security, isolation_level="read_committed")
-        self._readers: list[asyncio.Task[Any]] = []
+        self._starts: dict[tuple[str, str], dict[int, int]] = {}
+        self._readers: dict[tuple[str, str], asyncio.Task[Any]] = {}
+        self._watcher: asyncio.Task[Any] | None = None
 
     async def connect(self) -> None:
         """Create the platform's topics unless they exist. Raises UnavailableError."""
@@ -87,17 +90,35 @@ class Kafka:
 
     async def subscribe(self, shell: Shell, tasks: asyncio.TaskGroup) -> None:
         """Feed the shell's services. On return, it is settled where each new business topic starts."""
-        for service in shell.process.services.values():
-            for topic in (inbox_topic(service.name), *service.topics):
-                starts = {}
-                if topic not in OWN_TOPICS:
-                    starts = await shell.ask(service.name, Subscribed(topic, await self._end_offsets(topic)))
-                self._readers.append(tasks.create_task(self._read(shell, service.name, topic, starts)))
-        self._readers.append(tasks.create_task(self._watch_health(shell)))
+        await self.prepare(shell, shell.process.services.values())
+        self.follow(shell, tasks)
+        self._watcher = tasks.create_task(self._watch_health(shell))
+
+    async def prepare(self, shell: Shell, services: Iterable[Service]) -> None:
+        """Settle where these services' new topics start, and leave those that they drop. Raises UnavailableError."""
+        wanted = {}
+        for name, topic in (
+            (each.name, topic) for each in services for topic in (inbox_topic(each.name), *each.topics)
+        ):
+            starts = self._starts.get((name, topic), {})
+            if topic not in OWN_TOPICS and (name, topic) not in self._starts:
+                starts = await shell.ask(name, Subscribed(topic, await self._end_offsets(topic)))
+            wanted[name, topic] = starts
+        self._starts = wanted
+        if dropped := [self._readers.pop(each) for each in self._readers.keys() - wanted.keys()]:
+            for reader in dropped:
+                reader.cancel()
+            await asyncio.wait(dropped)
+
+    def follow(self, shell: Shell, tasks: asyncio.TaskGroup) -> None:
+        """Read each topic that was prepared, unless it is being read."""
+        for (service, topic), starts in self._starts.items():
+            if (service, topic) not in self._readers:
+                self._readers[service, topic] = tasks.create_task(self._read(shell, service, topic, starts))
 
     def stop_reading(self) -> None:
-        for reader in self._readers:
-            reader.cancel()
+        for task in filter(None, (*self._readers.values(), self._watcher)):
+            task.cancel()
 
     async def close(self) -> None:
         with suppress(KafkaError, TimeoutError):

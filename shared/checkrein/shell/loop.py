@@ -73,6 +73,7 @@ class Shell:
         self._wake = asyncio.Event()
         self._busy: Counter[Key] = Counter()
         self._tasks: set[asyncio.Task[None]] = set()
+        self._turning = asyncio.Lock()
 
     async def ask(self, service: str, message: Message) -> Any:
         """Return the state machine's answer, once it is durable. Raises its Refusal, or UnavailableError."""
@@ -105,11 +106,26 @@ class Shell:
     async def run(self) -> NoReturn:
         try:
             while True:
-                await self._turn()
+                async with self._turning:
+                    await self._turn()
                 await self._rest()
         finally:
             for task in self._tasks:
                 task.cancel()
+
+    async def replace(self, services: Iterable[Service]) -> set[asyncio.Task[None]]:
+        """Have these decide from the next batch on. Returns the work under way, which ends on the services before."""
+        async with self._turning:
+            self.process.services = {each.name: each for each in services}
+            return set(self._tasks)
+
+    def once_done(self, work: set[asyncio.Task[None]], then: Callable[[], Awaitable[None]]) -> None:
+        async def follow() -> None:
+            if work:
+                await asyncio.wait(work)
+            await then()
+
+        self._keep(asyncio.create_task(follow()))
 
     def stop_starting(self) -> None:
         """Start no more work. What would have started waits in the store, for this process's successor."""
@@ -188,9 +204,11 @@ class Shell:
         for service, key, work in batch.work:
             self._busy[key] += 1
             self.process.tasks[service.name] += not isinstance(work, Letter)
-            task = asyncio.create_task(self._perform(service, key, work))
-            self._tasks.add(task)
-            task.add_done_callback(self._tasks.discard)
+            self._keep(asyncio.create_task(self._perform(service, key, work)))
+
+    def _keep(self, task: asyncio.Task[None]) -> None:
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
 
     async def _commit(self, deliveries: list[_Delivery], conflicts: int = 0) -> Batch:
         batch = Batch(self.process, ((each.service, each.message) for each in deliveries), self.store.cached)
