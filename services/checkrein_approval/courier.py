@@ -67,9 +67,10 @@ async def _send(config: Config, outbound: Outbound, attempt: Attempt) -> None:
             return await _post_signed(outbound, system.webhook, system.secret, delivery)
     elif (channel := config.notifications.get(delivery.name)) and channel.tenant == approval.tenant:
         if (webhook := channel.webhook) and delivery.recipient is None:
-            return await _post_notice(outbound, webhook, write_notice(approval, delivery.event, webhook.cut_at))
+            notice = write_notice(approval, delivery.event, webhook.cut_at, config.console)
+            return await _post_notice(outbound, webhook, notice)
         if (email := channel.email) and delivery.recipient in email.to:
-            notice = write_notice(approval, delivery.event, email.cut_at)
+            notice = write_notice(approval, delivery.event, email.cut_at, config.console)
             return await _mail(email, delivery.id, delivery.recipient, notice)
     raise _UndeliveredError("the config does not have this destination any more")
 

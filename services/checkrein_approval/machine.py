@@ -44,6 +44,7 @@ def _open(desk: Desk, request: ApprovalWanted) -> StoredApproval:
         # Computed here from what approvers are shown, so that no sender can pair one call's face with another's digest.
         digest=call_digest(request.subject, request.call_id, request.tool, request.version, request.arguments),
         status="pending",
+        opened_at=step.now,
         revision=earlier.revision + 1 if earlier else 1,
         remind_at=step.now + request.remind_seconds if request.remind_seconds else None,
     )

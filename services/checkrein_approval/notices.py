@@ -8,6 +8,7 @@ import re
 from bisect import bisect_right
 from itertools import accumulate
 
+from checkrein.config.console import Console
 from checkrein.config.notices import Notice
 from checkrein.resources import Approval
 from checkrein.values import to_json
@@ -29,7 +30,7 @@ _MARKUP = re.compile(
 _TITLES = {"requested": "Approval needed", "reminded": "Approval still needed", "voted": "Vote counted"}
 
 
-def write_notice(approval: Approval, event: str, cut_at: int) -> Notice:
+def write_notice(approval: Approval, event: str, cut_at: int, console: Console | None = None) -> Notice:
     """Each value of unbounded length is cut to `cut_at` bytes, counted as it stands in a JSON body."""
 
     def quoted(value: object) -> str:
@@ -59,6 +60,7 @@ def write_notice(approval: Approval, event: str, cut_at: int) -> Notice:
         votes=quoted(ballots),
         expires_at=f"{approval.expires_at:%Y-%m-%d %H:%M:%S} UTC",
         how_to_decide=_how_to_decide(approval),
+        link=f"{console.url}/console/approvals/{approval.id}" if console else "",
     )
     return notice._replace(summary=_summary(approval, notice))
 
@@ -77,6 +79,7 @@ def _summary(approval: Approval, notice: Notice) -> str:
         f"Decided by: {notice.approvers}",
         approval.votes and f"Votes: {notice.votes}",
         f"Deadline: {notice.expires_at}",
+        notice.link and f"Open it: {notice.link}",
         notice.how_to_decide,
     ]
     return "\n".join(str(line) for line in lines if line)

@@ -11,6 +11,7 @@ from checkrein.errors import InvalidInputError, Refusal, not_found
 from checkrein.messages import DECISIONS_TOPIC, Record
 from checkrein.resources import Approval, Page
 from checkrein.shell.loop import Shell
+from checkrein_approval import inbox
 from checkrein_approval.state import APPROVALS, StoredApproval, signal
 from checkrein_approval.systems import UnsignedError, read_decision
 from checkrein_approval.votes import Voted
@@ -19,6 +20,9 @@ from checkrein_approval.votes import Voted
 def handlers(shell: Shell, config: Config) -> dict[endpoints.Endpoint, Handler]:
     return {
         endpoints.LIST_APPROVALS: partial(list_approvals, shell),
+        endpoints.GET_ME: inbox.identify,
+        endpoints.LIST_INBOX: partial(inbox.list_inbox, shell),
+        endpoints.TREND_OF_APPROVALS: partial(inbox.trend_of_approvals, shell),
         endpoints.GET_APPROVAL: partial(get_approval, shell),
         endpoints.DECIDE: lambda request: shell.ask("approval", Voted(request.id, request.caller, request.body)),
         endpoints.DECIDE_SIGNED: partial(decide_signed, shell, config),

@@ -4,13 +4,13 @@ from collections.abc import Collection
 from typing import Any, Literal
 
 from msgspec import Raw, field
-from sqlalchemy import Column, Index, Text
+from sqlalchemy import Column, Double, Index, Text
 
 from checkrein.demands import sits_on
 from checkrein.messages import ApprovalWanted
 from checkrein.resources import Approval, ApprovalStatus, Panel, Vote, moment
 from checkrein.shell.state import RunState, State
-from checkrein.shell.tables import Tables, fixed_column
+from checkrein.shell.tables import Tables, fixed_column, sparse_index
 
 
 class StoredApproval(RunState):
@@ -19,6 +19,7 @@ class StoredApproval(RunState):
     status: ApprovalStatus
     revision: int
     remind_at: float | None
+    opened_at: float = 0
     votes: list[Vote] = field(default_factory=list)
     voter_roles: list[list[str]] = field(default_factory=list)
     """The roles that each vote was cast with."""
@@ -38,8 +39,13 @@ class StoredApproval(RunState):
         times = self.request.expires_at, self.remind_at, None if self.escalated else self.request.escalate_at
         return min(time for time in times if time is not None) if self.status == "pending" else None
 
-    def columns(self) -> tuple[str, ...]:
-        return self.subject.tenant, self.subject.requester, self.subject.run_id, self.status
+    def columns(self) -> tuple[object, ...]:
+        open_until = self.request.expires_at if self.status == "pending" else None
+        is_decided = self.status in ("approved", "rejected", "superseded") and self.votes
+        waited = self.votes[-1].time.timestamp() - self.opened_at if is_decided else 0
+        # An editor's vote is older than the approval that takes it over, and nobody waited for that one.
+        times = open_until, waited if waited > 0 else None
+        return self.subject.tenant, self.subject.requester, self.subject.run_id, self.status, *times
 
     def signals(self) -> tuple[str, ...]:
         return signal(self.subject.tenant, None), signal(self.subject.tenant, self.subject.run_id)
@@ -82,6 +88,8 @@ class StoredApproval(RunState):
             parameters=request.editable.parameters if request.editable else None,
             revision=self.revision,
             replaces=request.replaces,
+            summary=briefing.summary,
+            bound=request.editable.bound if request.editable else [],
         )
 
 
@@ -128,6 +136,10 @@ APPROVALS = TABLES.states(
     fixed_column("requester"),
     fixed_column("run_id"),
     Column("status", Text, nullable=False),
+    Column("open_until", Double),
+    Column("waited", Double),
+    sparse_index("approval_requests_by_deadline", "tenant", "open_until", "id", on="open_until"),
+    sparse_index("approval_requests_by_wait", "tenant", "id", "waited", on="waited"),
     Index("approval_requests_by_tenant", "tenant", "id"),
     Index("approval_requests_by_status", "tenant", "status", "id"),
     Index("approval_requests_by_requester", "tenant", "requester", "status", "id"),

@@ -80,6 +80,12 @@ def count(
         desk.announce(approval, "voted", **by)
 
 
+def awaits(approval: StoredApproval, voter: Caller) -> bool:
+    """Whether this person may decide on an open approval, and has not yet."""
+    has_voted = any(person(cast.approver) == person(voter.name) for cast in approval.votes)
+    return not has_voted and _unentitled(approval, voter) is None
+
+
 def _void_revoked_votes(desk: Desk, approval: StoredApproval) -> None:
     """While an approval is open, a vote lasts only as long as its voter keeps the roles that it was cast with."""
     for index, cast in reversed(list(enumerate(approval.votes))) if approval.status == "pending" else ():

@@ -1,16 +1,22 @@
 """The executor's side of an approval. Only a genuine permit for the very call that waits lets it go on, once."""
 
+from json import loads
 from typing import Any
 
 from msgspec import json
 
+from checkrein.errors import InvalidInputError
+from checkrein.expressions.templates import render
 from checkrein.messages import ApprovalSettled, ApprovalWanted, Briefing, Editable
 from checkrein.permits import PERMIT_SECONDS
+from checkrein.values import to_json
 from checkrein_executor import closures, results
 from checkrein_executor.books import Books
 from checkrein_executor.gate import EXPIRED, UNSIGNED
 from checkrein_executor.ledger import Call, Denial
 from checkrein_executor.policy import Requirement
+
+MAX_SUMMARY_CHARACTERS = 500
 
 
 def ask(books: Books, call: Call, requirement: Requirement) -> None:
@@ -23,14 +29,16 @@ def ask(books: Books, call: Call, requirement: Requirement) -> None:
     why = {"level": demand.level, "approvers": demand.panels, "rules": requirement.rules}
     books.record("call.held", call, arguments=call.arguments, approval_id=call.approval_id, **why)
     request = _request(books, call)
+    facts = {name: json.decode(results.bounded((text or "").encode())) for name, text in call.facts.items()}
     request.briefing = Briefing(
         reason=f"to roll the run back: {requirement.reason}" if call.undoes else requirement.reason,
         rules=requirement.rules,
-        facts={name: json.decode(results.bounded((text or "").encode())) for name, text in call.facts.items()},
+        facts=facts,
         task=ledger.mandate.task,
         context=ledger.mandate.context,
         model_says="" if call.undoes else ledger.says,
         untrusted=ledger.untrusted,
+        summary=_summary(tool.summary, args=call.arguments, facts=facts, context=ledger.mandate.context),
     )
     request.editable = Editable(tool.parameters or {}, list(tool.bind)) if _is_editable(call) else None
     request.replaces, request.remind_seconds = call.replaces, tool.remind_every
@@ -79,6 +87,19 @@ def _edit(books: Books, call: Call, arguments: dict[str, Any]) -> None:
     books.gate.bind(books.ledger, call)
     books.record("call.edited", call, arguments=call.arguments)
     call.move("ready", wake_at=books.step.now)
+
+
+def _summary(template: str | None, **names: Any) -> str | None:
+    """No summary is better than a part of one, which could end in the middle of an amount."""
+    if template is None:
+        return None
+    # The template engine would round an integer that does not fit in 128 bits.
+    exact = loads(to_json(names), parse_int=lambda digits: int(digits) if len(digits) < 39 else digits)
+    try:
+        summary = render(template, exact).strip()
+    except InvalidInputError:
+        return None
+    return summary if summary and len(summary) <= MAX_SUMMARY_CHARACTERS else None
 
 
 def _is_editable(call: Call) -> bool:

@@ -99,6 +99,7 @@ class Books:
         if call.doubtful:
             self.doubt(call, f"{call.error} It was not tried again ({denial.code}).")
         else:
+            self.ledger.refusals += 1
             self.fail(call, denial, "call.refused")
 
     def doubt(self, call: Call, error: str) -> None:

@@ -140,6 +140,7 @@ class Ledger(RunState, omit_defaults=True):
     halt: HaltRequested | None = None
     halted: int = 0
     undo_failed: bool = False
+    refusals: int = 0
     reports: int = 0
     reported_hold: Reason | None = None
     unreported_seconds: float = 0
@@ -153,8 +154,9 @@ class Ledger(RunState, omit_defaults=True):
     def due_at(self) -> float | None:
         return min((call.wake_at for call in self.calls if call.wake_at is not None), default=None)
 
-    def columns(self) -> tuple[str | None]:
-        return (self.subject.tenant if self.unknown_call() else None,)
+    def columns(self) -> tuple[object, ...]:
+        tenant = self.subject.tenant
+        return tenant if self.unknown_call() else None, tenant if self.refusals else None, self.refusals
 
     def audience(self) -> str:
         """The same for runs that may see each other's results: those of one requester, with one context."""

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from checkrein.api import endpoints
+from checkrein.api.breakers import Breakers
 from checkrein.api.requests import CallFilter, Resolution, StopNote
 from checkrein.api.routes import Handler, Request
 from checkrein.config.schema import Config
@@ -12,18 +13,25 @@ from checkrein.errors import Refusal, suggest
 from checkrein.resources import Page, Stop, UnknownCall, moment
 from checkrein.shell.loop import Shell
 from checkrein.values import to_json
+from checkrein_executor import overview
 from checkrein_executor.ledger import Ledger
 from checkrein_executor.messages import Resolve
 from checkrein_executor.stops import Switchboard, Switched
-from checkrein_executor.tables import LEDGERS, SWITCHBOARDS
+from checkrein_executor.tables import LEDGERS, SWITCHBOARDS, TABLES
 
 log = logging.getLogger("checkrein")
 
 
 def handlers(shell: Shell, config: Config) -> dict[endpoints.Endpoint, Handler]:
+    breakers = Breakers(shell, TABLES, config.tools)
     return {
         endpoints.LIST_CALLS: partial(list_calls, shell),
         endpoints.RESOLVE_CALL: partial(resolve_call, shell),
+        endpoints.LIST_POLICIES: partial(overview.list_policies, config),
+        endpoints.PREVIEW_ROLLBACK: partial(overview.preview_rollback, shell, config),
+        endpoints.TREND_OF_REFUSALS: partial(overview.trend_of_refusals, shell),
+        endpoints.LIST_TOOL_BREAKERS: breakers.list,
+        endpoints.CLOSE_TOOL_BREAKER: breakers.close,
         endpoints.LIST_STOPS: partial(list_stops, shell),
         endpoints.STOP: partial(switch_stop, shell, config, on=True),
         endpoints.LIFT_STOP: partial(switch_stop, shell, config, on=False),

@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 from checkrein.api import endpoints
+from checkrein.api.breakers import Breakers
 from checkrein.api.requests import NewRun, Resumption, RunFilter, RunWait
 from checkrein.api.routes import Handler, Request
 from checkrein.config.schema import Config
@@ -17,12 +18,14 @@ from checkrein_planner.backlog import Backlog
 from checkrein_planner.direct_routes import call_tool, get_tools
 from checkrein_planner.fleet import add_up_usage, steer_runs
 from checkrein_planner.messages import Cancel, Resume, Start
+from checkrein_planner.overview import list_agents, search_runs, trend_of_runs
 from checkrein_planner.state import StoredRun
-from checkrein_planner.tables import RUNS
+from checkrein_planner.tables import RUNS, TABLES
 
 
 def handlers(shell: Shell, config: Config) -> dict[endpoints.Endpoint, Handler]:
     backlog = Backlog(shell.store, config.max_queued_runs)
+    breakers = Breakers(shell, TABLES, config.models, "model:")
     return {
         endpoints.START_RUN: partial(start_run, shell, config, backlog),
         endpoints.GET_TOOLS: partial(get_tools, config),
@@ -35,6 +38,10 @@ def handlers(shell: Shell, config: Config) -> dict[endpoints.Endpoint, Handler]:
         ),
         endpoints.RESUME_RUN: partial(resume_run, shell),
         endpoints.STEER_RUNS: partial(steer_runs, shell),
+        endpoints.LIST_AGENTS: partial(list_agents, config),
+        endpoints.TREND_OF_RUNS: partial(trend_of_runs, shell),
+        endpoints.LIST_MODEL_BREAKERS: breakers.list,
+        endpoints.CLOSE_MODEL_BREAKER: breakers.close,
         endpoints.GET_USAGE: partial(add_up_usage, shell),
     }
 
@@ -61,12 +68,16 @@ async def list_runs(shell: Shell, request: Request[RunFilter, None]) -> Page[Run
     caller, query = request.caller, request.query
     wanted = {
         "tenant": caller.tenant,
-        "requester": None if caller.oversees() else caller.name,
+        "requester": query.requester if caller.oversees() else caller.name,
         "status": query.status,
         "reason": query.reason,
         "agent": query.agent,
         "cause": query.cause_id and digest(query.cause_id),
     }
+    if query.requester not in (None, wanted["requester"]):
+        return Page([])
+    if query.q:
+        return await search_runs(shell, wanted, query)
     runs, rest = await shell.store.page(StoredRun, RUNS, wanted, limit=query.limit, after=query.after, newest=True)
     return Page([run.public() for run in runs], rest)
 

@@ -9,6 +9,13 @@ from checkrein.shell.brakes import Hold, Slots
 from checkrein.shell.state import RunState, State
 from checkrein.values import digest
 
+MAX_SEARCHED_CHARACTERS = 300
+
+
+def searchable(text: str) -> str:
+    """Text as a search compares it."""
+    return " ".join(text.replace("\0", " ").casefold().split())[:MAX_SEARCHED_CHARACTERS]
+
 
 class Standing(Struct, frozen=True):
     status: RunStatus
@@ -82,10 +89,15 @@ class StoredRun(RunState, omit_defaults=True):
             subject.requester,
             subject.agent,
             cause,
+            self._words(),
             standing.status,
             standing.reason,
             *astuple(self.usage),
         )
+
+    def _words(self) -> str:
+        about = self.cause and self.cause.subject
+        return searchable(f"{self.subject.requester} {about or ''} {self.mandate.task[:MAX_SEARCHED_CHARACTERS]}")
 
     def signals(self) -> tuple[str, ...]:
         return () if self.standing.status in ("queued", "running") else (self.id,)
@@ -106,6 +118,7 @@ class StoredRun(RunState, omit_defaults=True):
             cause=self.cause,
             effects=list(self.effects.values()),
             created_at=moment(self.created_at),
+            task=self.mandate.task,
         )
 
 

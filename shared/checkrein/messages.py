@@ -109,6 +109,7 @@ class Briefing(Struct, frozen=True):
     context: dict[str, Any] = {}
     model_says: str = ""
     untrusted: list[str] = []
+    summary: str | None = None
 
 
 class Editable(Struct, frozen=True):

@@ -104,6 +104,8 @@ class Run(Struct):
     cause: Cause | None
     effects: list[Effect]
     created_at: datetime
+    task: str = ""
+    """The start of its input."""
 
 
 class DirectCall(Struct):
@@ -179,6 +181,10 @@ class Approval(Struct):
     parameters: dict[str, Any] | None
     revision: int
     replaces: str | None
+    summary: str | None = None
+    """The call in plain words, from the tool's `summary`."""
+    bound: list[str] = []
+    """The arguments that an edit must leave as they are."""
 
 
 class UnknownCall(Struct):

@@ -26,6 +26,12 @@ class Things:
         """An agent that calls no tool, so that a stop on it holds nothing."""
         return {"id": "agent:offline"}
 
+    def tool(self):
+        return {"id": "refund"}
+
+    def model(self):
+        return {"id": "default"}
+
     def waiting_run(self):
         run = self.api.start(call("refund", order_id=self.order))
         self.api.recorded(run, "run.started")
@@ -74,6 +80,7 @@ TOKEN_ROUTES = {
     "GET /v1/runs/{id}/timeline": Access("requester operator auditor", Things.waiting_run),
     "POST /v1/runs/{id}/cancel": Access("requester operator", Things.waiting_run, 202),
     "POST /v1/runs/{id}/rollback": Access("operator", Things.finished_run, 202),
+    "GET /v1/runs/{id}/rollback": Access("operator", Things.finished_run),
     "POST /v1/runs/{id}/resume": Access("operator", Things.run_at_its_limit, 202, lambda _: {"limits": {"rounds": 9}}),
     "GET /v1/approvals": Access("requester approver operator auditor", Things.approval),
     "GET /v1/approvals/{id}": Access("requester approver operator auditor", Things.approval),
@@ -94,6 +101,17 @@ TENANT_ROUTES = {
     "POST /v1/calls": Access(
         "requester", Things.nothing, 202, lambda _: {"tool": "get_order", "arguments": {"order_id": "any"}}
     ),
+    "GET /v1/me": Access("requester approver operator auditor", Things.nothing),
+    "GET /v1/inbox": Access("requester approver", Things.nothing),
+    "GET /v1/agents": Access("requester operator auditor", Things.nothing),
+    "GET /v1/policies": Access("operator auditor", Things.nothing),
+    "GET /v1/trends/runs": Access("operator auditor", Things.nothing),
+    "GET /v1/trends/refusals": Access("operator auditor", Things.nothing),
+    "GET /v1/trends/approvals": Access("operator auditor", Things.nothing),
+    "GET /v1/breakers/tools": Access("operator auditor", Things.nothing),
+    "GET /v1/breakers/models": Access("operator auditor", Things.nothing),
+    "DELETE /v1/breakers/tools/{id}": Access("operator", Things.tool),
+    "DELETE /v1/breakers/models/{id}": Access("operator", Things.model),
     "GET /v1/stops": Access("operator auditor", Things.nothing),
     "PUT /v1/stops/{id}": Access("operator", Things.stop_target),
     "DELETE /v1/stops/{id}": Access("operator", Things.stop_target),

@@ -1,9 +1,9 @@
 """Requests for approval, and their events on the way out."""
 
 from alembic import op
-from sqlalchemy import Column, Index, Text
+from sqlalchemy import Column, Double, Index, Text
 
-from checkrein.shell.tables import fixed_column, lease_layout, state_layout
+from checkrein.shell.tables import fixed_column, lease_layout, sparse_index, state_layout
 
 revision = "1"
 down_revision = None
@@ -21,6 +21,10 @@ def upgrade() -> None:
             fixed_column("requester"),
             fixed_column("run_id"),
             Column("status", Text, nullable=False),
+            Column("open_until", Double),
+            Column("waited", Double),
+            sparse_index("approval_requests_by_deadline", "tenant", "open_until", "id", on="open_until"),
+            sparse_index("approval_requests_by_wait", "tenant", "id", "waited", on="waited"),
             Index("approval_requests_by_tenant", "tenant", "id"),
             Index("approval_requests_by_status", "tenant", "status", "id"),
             Index("approval_requests_by_requester", "tenant", "requester", "status", "id"),

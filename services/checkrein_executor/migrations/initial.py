@@ -1,7 +1,7 @@
 """A ledger for each run, and what calls hold or are held by."""
 
 from alembic import op
-from sqlalchemy import Column, Text
+from sqlalchemy import Column, Integer, Text
 
 from checkrein.shell.tables import lease_layout, sparse_index, state_layout
 
@@ -14,4 +14,9 @@ def upgrade() -> None:
     for name in ("outbox", "claims", "closures", "brakes", "tickets", "meters", "switchboards"):
         op.create_table(f"executor_{name}", *state_layout(f"executor_{name}"))
     unknown = Column("unknown_in", Text), sparse_index("executor_ledgers_unknown", "unknown_in", "id", on="unknown_in")
-    op.create_table("executor_ledgers", *state_layout("executor_ledgers", *unknown))
+    refused = (
+        Column("refused_in", Text),
+        Column("refusals", Integer, nullable=False),
+        sparse_index("executor_ledgers_refused", "refused_in", "id", "refusals", on="refused_in"),
+    )
+    op.create_table("executor_ledgers", *state_layout("executor_ledgers", *unknown, *refused))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from checkrein.api import requests
+from checkrein.oversight import AgentProfile, BreakerState, Identity, Period, ToolPolicy, UndoStep
 from checkrein.resources import (
     Approval,
     AuditRecord,
@@ -111,6 +112,33 @@ RESOLVE_CALL = Endpoint(
 LIST_STOPS = Endpoint("executor", "GET", "/v1/stops", "List the stops that are on", _STAFF, Page[Stop])
 STOP = Endpoint("executor", "PUT", "/v1/stops/{id}", "Hold calls", ("operator",), Page[Stop], body=requests.StopNote)
 LIFT_STOP = Endpoint("executor", "DELETE", "/v1/stops/{id}", "Let held calls go on", ("operator",), Page[Stop])
+GET_ME = Endpoint("approval", "GET", "/v1/me", "Say who a token stands for", ("approver", *_READERS), Identity)
+LIST_INBOX = Endpoint(
+    "approval",
+    "GET",
+    "/v1/inbox",
+    "List what waits for your vote, most urgent first",
+    ("approver", "requester"),
+    Page[Approval],
+    query=requests.InboxFilter,
+)
+LIST_AGENTS = Endpoint("planner", "GET", "/v1/agents", "List the agents", _READERS, Page[AgentProfile])
+LIST_POLICIES = Endpoint("executor", "GET", "/v1/policies", "List each tool's policy", _STAFF, Page[ToolPolicy])
+PREVIEW_ROLLBACK = Endpoint(
+    "executor", "GET", "/v1/runs/{id}/rollback", "List what a rollback would undo", ("operator",), Page[UndoStep]
+)
+LIST_TOOL_BREAKERS, LIST_MODEL_BREAKERS = (
+    Endpoint(service, "GET", f"/v1/breakers/{kind}", f"List the {kind} that are failing", _STAFF, Page[BreakerState])
+    for service, kind in (("executor", "tools"), ("planner", "models"))
+)
+CLOSE_TOOL_BREAKER, CLOSE_MODEL_BREAKER = (
+    Endpoint(service, "DELETE", f"/v1/breakers/{kind}/{{id}}", "Close a breaker", ("operator",), Page[BreakerState])
+    for service, kind in (("executor", "tools"), ("planner", "models"))
+)
+TREND_OF_RUNS, TREND_OF_REFUSALS, TREND_OF_APPROVALS = (
+    Endpoint(service, "GET", f"/v1/trends/{of}", f"Count {of} over time", _STAFF, Page[Period], query=requests.Periods)
+    for service, of in (("planner", "runs"), ("executor", "refusals"), ("approval", "approvals"))
+)
 LIST_DEAD_LETTERS = Endpoint(
     "audit", "GET", "/v1/dead-letters", "List dead letters", _STAFF, Page[DeadLetter], query=requests.DeadLetterFilter
 )

@@ -73,6 +73,13 @@ class UsageFilter(Request):
     since: Seconds = 86_400
 
 
+class Periods(Request):
+    """The latest `count` stretches of `step`, counted from midnight UTC."""
+
+    step: Annotated[Seconds, Field(ge=60, le=31 * 86_400)] = 3600
+    count: Annotated[int, Field(ge=1, le=200)] = 24
+
+
 class Ballot(Request):
     decision: Decision
     digest: Id
@@ -100,12 +107,18 @@ class RunFilter(Paging):
     reason: Reason | None = None
     agent: Id | None = None
     cause_id: str | None = None
+    requester: Annotated[str, StringConstraints(pattern=r"^[^\x00-\x1f]{1,200}$")] | None = None
+    q: Annotated[str, StringConstraints(max_length=200)] | None = None
 
 
 class ApprovalFilter(Paging):
     status: ApprovalStatus | None = None
     run_id: Id | None = None
     wait: Wait = 0
+
+
+class InboxFilter(Paging):
+    run_id: Id | None = None
 
 
 class CallFilter(Paging):

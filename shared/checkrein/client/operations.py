@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Literal, ParamSpec
 
 from checkrein.client.wire import Answer, Operation, Request
+from checkrein.oversight import AgentProfile, BreakerState, Identity, Period, ToolPolicy, UndoStep
 from checkrein.resources import (
     Approval,
     ApprovalStatus,
@@ -95,12 +96,14 @@ def list_runs(
     reason: Reason | None = None,
     agent: str | None = None,
     cause_id: str | None = None,
+    requester: str | None = None,
+    q: str | None = None,
     limit: int | None = None,
     after: str | None = None,
 ) -> Operation[Page[Run]]:
-    """List runs, newest first."""
+    """List runs, newest first. Each word of `q` must be in a run's requester, cause or the start of its input."""
     query = {"status": status, "reason": reason, "agent": agent, "cause_id": cause_id, "limit": limit, "after": after}
-    return _ask(Request(Page[Run], "GET", "/v1/runs", query=query))
+    return _ask(Request(Page[Run], "GET", "/v1/runs", query=query | {"requester": requester, "q": q}))
 
 
 def cancel(run_id: str) -> Operation[Run]:
@@ -111,6 +114,11 @@ def cancel(run_id: str) -> Operation[Run]:
 def rollback(run_id: str) -> Operation[Run]:
     """Ask for a run's effects to be undone, last first."""
     return _ask(Request(Run, "POST", "/v1/runs/{id}/rollback", run_id))
+
+
+def preview_rollback(run_id: str) -> Operation[Page[UndoStep]]:
+    """List a run's effects in the order in which a rollback would meet them, each with its undo if it has one."""
+    return _ask(Request(Page[UndoStep], "GET", "/v1/runs/{id}/rollback", run_id))
 
 
 def resume(
@@ -152,6 +160,38 @@ def usage(
     return _ask(Request(Page[UsageTotal], "GET", "/v1/usage", query={"by": by, "since": since}))
 
 
+def trend(
+    of: Literal["runs", "refusals", "approvals"], *, step: float | str = "1h", count: int = 24
+) -> Operation[Page[Period]]:
+    """Figures for each of the latest `count` stretches of `step`, oldest first."""
+    return _ask(Request(Page[Period], "GET", "/v1/trends/{id}", of, {"step": step, "count": count}))
+
+
+def me() -> Operation[Identity]:
+    """Say who your token stands for."""
+    return _ask(Request(Identity, "GET", "/v1/me"))
+
+
+def agents() -> Operation[Page[AgentProfile]]:
+    """List the agents, with their tools and limits."""
+    return _ask(Request(Page[AgentProfile], "GET", "/v1/agents"))
+
+
+def policies() -> Operation[Page[ToolPolicy]]:
+    """List the tools, with what the gate asks of their calls."""
+    return _ask(Request(Page[ToolPolicy], "GET", "/v1/policies"))
+
+
+def breakers(of: Literal["tools", "models"]) -> Operation[Page[BreakerState]]:
+    """List the tools or models whose latest attempts got no answer."""
+    return _ask(Request(Page[BreakerState], "GET", "/v1/breakers/{id}", of))
+
+
+def close_breaker(of: Literal["tools", "models"], name: str) -> Operation[Page[BreakerState]]:
+    """Let the runs that a breaker holds try again now."""
+    return _ask(Request(Page[BreakerState], "DELETE", f"/v1/breakers/{of}/{{id}}", name))
+
+
 def stops() -> Operation[Page[Stop]]:
     """List the stops that are on."""
     return _ask(Request(Page[Stop], "GET", "/v1/stops"))
@@ -183,6 +223,13 @@ def list_approvals(
     """List approvals, oldest first. The server holds the request for `wait` seconds, 60 at most, while it has none."""
     query = {"status": status, "run_id": run_id, "wait": wait, "limit": limit, "after": after}
     return _ask(Request(Page[Approval], "GET", "/v1/approvals", query=query))
+
+
+def list_inbox(
+    *, run_id: str | None = None, limit: int | None = None, after: str | None = None
+) -> Operation[Page[Approval]]:
+    """List the approvals that wait for your vote, soonest deadline first."""
+    return _ask(Request(Page[Approval], "GET", "/v1/inbox", query={"run_id": run_id, "limit": limit, "after": after}))
 
 
 def get_approval(approval_id: str) -> Operation[Approval]:

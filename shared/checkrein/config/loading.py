@@ -25,8 +25,9 @@ from checkrein.settings import load_variables
 _SECTIONS = {
     "planner": {"principals", "oidc", "models", "tools", "agents", "triggers", "budgets", "max_queued_runs"},
     "executor": {"principals", "oidc", "tools", "agents", "processes"},
-    "approval": {"principals", "oidc", "approval_systems", "notifications"},
+    "approval": {"principals", "oidc", "approval_systems", "notifications", "console"},
     "audit": {"principals", "oidc"},
+    "gateway": {"oidc", "console"},
 }
 _HOW_IT_RUNS = dict.fromkeys(("http", "command", "sandbox", "sql", "email", "mcp"))
 
@@ -62,6 +63,8 @@ def _needed_by(services: Collection[str], data: dict[str, Any]) -> dict[str, Any
     unneeded = set(Config.model_fields).difference(*(_SECTIONS.get(service, ()) for service in services))
     empty = {name for name in Config.model_fields if data.get(name) is None}
     needed = {name: section for name, section in data.items() if name not in unneeded | empty}
+    if "gateway" not in services and isinstance(needed.get("console"), dict):
+        needed["console"] = {**needed["console"], "oidc": None}
     if "executor" not in services and isinstance(needed.get("tools"), dict):
         needed["tools"] = {
             name: {**without_access(tool), **_HOW_IT_RUNS} if isinstance(tool, dict) else tool

@@ -31,6 +31,7 @@ class Notice(NamedTuple):
     votes: str
     expires_at: str
     how_to_decide: str
+    link: str
 
 
 def map_texts(value: Any, change: Callable[[str], str]) -> Any:

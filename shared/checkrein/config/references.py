@@ -26,6 +26,8 @@ def check_references(document: Document, config: Config, services: Collection[st
     _check_distinct(document, "principals", "token", tokens)
     secrets = {name: system.secret for name, system in config.approval_systems.items()}
     _check_distinct(document, "approval_systems", "secret", secrets)
+    if config.console and config.console.oidc and not config.oidc:
+        document.complain(("console", "oidc"), "the console has no identity provider to ask. Add the section oidc")
     for name, tool in config.tools.items():
         _check_arguments(document, name, tool)
         _check_companions(document, config, name, tool)

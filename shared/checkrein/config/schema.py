@@ -14,6 +14,7 @@ from pydantic import (
 
 from checkrein.config.answers import KnownErrors, Selection
 from checkrein.config.brakes import Budget, Cap, Guarded, Throttled
+from checkrein.config.console import Console
 from checkrein.config.destinations import ApprovalSystem, Channel
 from checkrein.config.fields import (
     AboutCall,
@@ -41,7 +42,7 @@ from checkrein.config.models import Model
 from checkrein.config.routing import MaybeRouting
 from checkrein.config.sql import Sql
 from checkrein.config.web import Credentials, OpenApi
-from checkrein.expressions.templates import check_template
+from checkrein.expressions.templates import check_summary, check_template
 from checkrein.resources import Level
 
 KINDS = ("http", "python", "command", "sql", "email", "openapi", "mcp")
@@ -133,6 +134,7 @@ class Probe(Section):
 
 class Tool(Approvers, Guarded):
     description: str | None = None
+    summary: Annotated[str, AfterValidator(check_summary)] | None = None
     parameters: dict[str, Any] | None = None
     http: Http | None = None
     openapi: OpenApi | None = None
@@ -230,6 +232,7 @@ class Config(Section):
     models: dict[Name, Model] = {}
     principals: dict[Annotated[str, Field(pattern=r"^[^\x00-\x1f]{1,200}$")], Principal] = {}
     oidc: Oidc | None = None
+    console: Console | None = None
     approval_systems: dict[Name, ApprovalSystem] = {}
     notifications: dict[Name, Channel] = {}
     tools: dict[ToolName, Tool] = {}

@@ -27,6 +27,10 @@ def check_template(source: str, known: frozenset[str] = frozenset({"event"})) ->
     return source
 
 
+def check_summary(source: str) -> str:
+    return check_template(source, frozenset({"args", "facts", "context"}))
+
+
 def render(source: str, names: Mapping[str, Any]) -> str:
     """Fill in a checked template with plain data. Raises InvalidInputError if that lacks something which it names."""
     try:

@@ -58,6 +58,10 @@ class Nudged(Message):
     woken: int = 0
 
 
+class Reclosed(Nudged):
+    """An operator has closed a breaker."""
+
+
 class Hold(Struct, frozen=True):
     """A waiter's place. A ticket that is not its latest is stale, and is passed over."""
 
@@ -170,6 +174,8 @@ class Brakes:
 
         The ticket's holder should `enter` within this step, or the turn passes to the next.
         """
+        if isinstance(message, Reclosed):
+            self._brake(message.id).failures = 0
         if isinstance(message, Nudged):
             return self._next_in_line(message.id, message.woken)
         return self._next_in_line(message.id, 0) if isinstance(message, Due) and message.kind is Brake else message
