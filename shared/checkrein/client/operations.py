@@ -160,11 +160,19 @@ def usage(
     return _ask(Request(Page[UsageTotal], "GET", "/v1/usage", query={"by": by, "since": since}))
 
 
-def trend(
-    of: Literal["runs", "refusals", "approvals"], *, step: float | str = "1h", count: int = 24
-) -> Operation[Page[Period]]:
-    """Figures for each of the latest `count` stretches of `step`, oldest first."""
-    return _ask(Request(Page[Period], "GET", "/v1/trends/{id}", of, {"step": step, "count": count}))
+def trend_of_runs(*, step: float | str = "1h", count: int = 24) -> Operation[Page[Period]]:
+    """For each period, how many of the runs that started in it have each status, and their `tokens` and `cost`."""
+    return _ask(Request(Page[Period], "GET", "/v1/trends/runs", query={"step": step, "count": count}))
+
+
+def trend_of_refusals(*, step: float | str = "1h", count: int = 24) -> Operation[Page[Period]]:
+    """For each period, how many calls were `refused` in the runs that started in it."""
+    return _ask(Request(Page[Period], "GET", "/v1/trends/refusals", query={"step": step, "count": count}))
+
+
+def trend_of_approvals(*, step: float | str = "1h", count: int = 24) -> Operation[Page[Period]]:
+    """For each period, how many of its approvals were `decided`, and the `seconds` that those waited."""
+    return _ask(Request(Page[Period], "GET", "/v1/trends/approvals", query={"step": step, "count": count}))
 
 
 def me() -> Operation[Identity]:
@@ -182,14 +190,24 @@ def policies() -> Operation[Page[ToolPolicy]]:
     return _ask(Request(Page[ToolPolicy], "GET", "/v1/policies"))
 
 
-def breakers(of: Literal["tools", "models"]) -> Operation[Page[BreakerState]]:
-    """List the tools or models whose latest attempts got no answer."""
-    return _ask(Request(Page[BreakerState], "GET", "/v1/breakers/{id}", of))
+def tool_breakers() -> Operation[Page[BreakerState]]:
+    """List the tools whose latest attempts got no answer."""
+    return _ask(Request(Page[BreakerState], "GET", "/v1/breakers/tools"))
 
 
-def close_breaker(of: Literal["tools", "models"], name: str) -> Operation[Page[BreakerState]]:
-    """Let the runs that a breaker holds try again now."""
-    return _ask(Request(Page[BreakerState], "DELETE", f"/v1/breakers/{of}/{{id}}", name))
+def close_tool_breaker(name: str) -> Operation[Page[BreakerState]]:
+    """Let the runs that a tool's breaker holds try again now."""
+    return _ask(Request(Page[BreakerState], "DELETE", "/v1/breakers/tools/{id}", name))
+
+
+def model_breakers() -> Operation[Page[BreakerState]]:
+    """List the models whose latest attempts got no answer."""
+    return _ask(Request(Page[BreakerState], "GET", "/v1/breakers/models"))
+
+
+def close_model_breaker(name: str) -> Operation[Page[BreakerState]]:
+    """Let the runs that a model's breaker holds try again now."""
+    return _ask(Request(Page[BreakerState], "DELETE", "/v1/breakers/models/{id}", name))
 
 
 def stops() -> Operation[Page[Stop]]:
