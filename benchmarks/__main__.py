@@ -19,6 +19,7 @@ from benchmarks.idle import idle
 from benchmarks.overload import overload
 from benchmarks.recovery import recovery
 from benchmarks.rig import MODES, Rig
+from benchmarks.routing import routing
 from benchmarks.rules import rules
 from benchmarks.speed import latency, throughput, trigger
 from benchmarks.waiting import waiting
@@ -27,7 +28,7 @@ from deploy.local import LocalError
 # They share one platform, so the first must find it unused and the last may leave it broken.
 PARTS = {part.__name__: part for part in (idle, throughput, latency, trigger, clients, growth, recovery)}
 # These set up what they need themselves, and are embedded only.
-LONG_PARTS = {part.__name__: part for part in (waiting, rules, overload)}
+LONG_PARTS = {part.__name__: part for part in (waiting, rules, routing, overload)}
 
 
 async def measure(mode: str, options: argparse.Namespace, folder: Path, figures: list[Figure]) -> None:

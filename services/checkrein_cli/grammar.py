@@ -77,6 +77,11 @@ def _add_project(commands: Commands) -> None:
     _config_option(explain)
     _json_option(explain)
 
+    route = _command(commands, "route", "routing:route", "show the tools offered for each line of standard input")
+    route.add_argument("--agent", metavar="NAME", required=True)
+    route.add_argument("--roles", metavar="A,B", help="the requester's roles; default: only requester")
+    _config_option(route)
+
     serve = _command(commands, "serve", "project:serve", "run the services")
     serve.add_argument("services", metavar="SERVICE", type=_service, nargs="*", help="default: all, in this process")
     _config_option(serve)

@@ -8,13 +8,14 @@ from checkrein_cli.terminal import say, say_json, table, warn
 
 
 def check(options: Namespace) -> None:
-    from checkrein.config.descriptions import description_warnings
+    from checkrein.config.descriptions import description_warnings, whitelist_warnings
     from checkrein.config.loading import load_config
     from checkrein_executor.sandbox.tools import try_sandboxes
 
     config = load_config(options.config)
     try_sandboxes(config)
-    warn(*(f"{options.config}: warning: {warning}" for warning in description_warnings(config)))
+    warnings = (*description_warnings(config), *whitelist_warnings(config))
+    warn(*(f"{options.config}: warning: {warning}" for warning in warnings))
     counts = {section: len(entries) for section, entries in config if isinstance(entries, dict | list)}
     if options.json:
         say_json(counts)

@@ -5,17 +5,18 @@ import logging
 import math
 import time
 from collections.abc import Mapping, Sequence
+from typing import Annotated
 
 import msgspec
 from yarl import URL
 
-from checkrein.config.schema import Model
+from checkrein.config.models import Model
 from checkrein.errors import CheckreinError, InvalidInputError
 from checkrein.outbound import Outbound
 from checkrein_planner.routing.lexical import ends
 
 BATCH_TEXTS = 10  # The most that Qwen's endpoint takes.
-MAX_TEXT_CHARACTERS = 1000
+MAX_TEXT_BYTES = 1000  # Small models take 512 tokens, and some servers refuse more.
 REST_SECONDS = 30
 
 Vector = tuple[float, ...]
@@ -24,7 +25,7 @@ log = logging.getLogger(__name__)
 
 
 class _Item(msgspec.Struct):
-    embedding: list[float]
+    embedding: Annotated[list[float], msgspec.Meta(min_length=1)]
     index: int = 0
 
 
@@ -52,21 +53,24 @@ class Embeddings:
         """
         try:
             async with asyncio.timeout(seconds):
-                while not self._is_resting() and not self._vectors.keys() >= tools.keys():
+                while not self._is_resting():
+                    if self._vectors.keys() >= tools.keys():
+                        return self._cosines({name: self._vectors[name] for name in tools}, await self._embed(texts))
                     if self._learning is None or self._learning.done():
                         self._learning = asyncio.create_task(self._learn(tools))
                     await asyncio.shield(self._learning)  # It goes on for later runs when this one cannot wait.
-                if self._is_resting():
-                    return None
-                queries = await self._embed(texts)
         except TimeoutError:
             self._rest(f"no answer within {seconds:g} s")
         except CheckreinError as error:
             self._rest(str(error))
-        else:
-            # Between unit vectors the distance gives the cosine, and math.dist is the one such loop that runs in C.
-            return [{name: 1 - math.dist(query, self._vectors[name]) ** 2 / 2 for name in tools} for query in queries]
         return None
+
+    def _cosines(self, tools: Mapping[str, Vector], queries: Sequence[Vector]) -> list[dict[str, float]]:
+        if len({*map(len, tools.values()), *map(len, queries)}) > 1:
+            self._vectors.clear()  # Another model has taken its place.
+            raise InvalidInputError("its vectors differ in length")
+        # Between unit vectors the distance gives the cosine, and math.dist is the one such loop that runs in C.
+        return [{name: 1 - math.dist(query, tool) ** 2 / 2 for name, tool in tools.items()} for query in queries]
 
     async def _learn(self, tools: Mapping[str, str]) -> None:
         missing = [name for name in tools if name not in self._vectors]
@@ -80,7 +84,7 @@ class Embeddings:
             self._rest_until = 0
 
     async def _embed(self, texts: Sequence[str]) -> list[Vector]:
-        inputs = [ends(text, MAX_TEXT_CHARACTERS).encode(errors="replace").decode() for text in texts]
+        inputs = [ends(text.encode(errors="replace"), MAX_TEXT_BYTES).decode(errors="ignore") for text in texts]
         body = {**self._model.extra_body, "model": self._model.model, "input": inputs, "encoding_format": "float"}
         headers = {"Content-Type": "application/json"}
         if key := self._model.api_key.get_secret_value():
@@ -93,9 +97,6 @@ class Embeddings:
         vectors = _unit_vectors(response.body)
         if len(vectors) != len(texts):
             raise InvalidInputError(f"it gave {len(vectors)} vectors for {len(texts)} texts")
-        if len({len(vector) for vector in (*vectors, next(iter(self._vectors.values()), vectors[0]))}) > 1:
-            self._vectors.clear()  # Another model has taken its place.
-            raise InvalidInputError("its vectors differ in length")
         return vectors
 
     def _is_resting(self) -> bool:

@@ -4,6 +4,7 @@ import heapq
 import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from typing import AnyStr
 
 from checkrein_planner.routing.terms import terms
 
@@ -13,19 +14,19 @@ _SATURATION, _LENGTH_PENALTY = 1.2, 0.75  # k1 and b
 
 
 class Index:
-    """A document is one text, or one text for each of `weights`, which say how much a word counts in that field."""
+    """A document is one text, or several fields. Each field's length is judged apart, so a long one drowns no other."""
 
-    def __init__(self, documents: Mapping[str, str | Sequence[str]], weights: Sequence[float] = (1,)) -> None:
+    def __init__(self, documents: Mapping[str, str | Sequence[str]]) -> None:
         self._names = list(documents)
         fields = [[document] if isinstance(document, str) else document for document in documents.values()]
         frequencies: defaultdict[str, defaultdict[int, float]] = defaultdict(lambda: defaultdict(float))
-        for field, weight in enumerate(weights):
-            cut = [terms(texts[field]) for texts in fields]
+        for texts in zip(*fields, strict=True):
+            cut = [terms(text) for text in texts]
             total = sum(map(len, cut))
             for number, found in enumerate(cut):
                 for term, count in Counter(found).items():
                     length = 1 - _LENGTH_PENALTY + _LENGTH_PENALTY * len(found) * len(cut) / total
-                    frequencies[term][number] += weight * count / length
+                    frequencies[term][number] += count / length
         self._postings = {term: self._weighed(holders) for term, holders in frequencies.items()}
 
     def scores(self, query: str) -> dict[str, float]:
@@ -49,7 +50,6 @@ def highest(scores: Mapping[str, float], count: int) -> list[str]:
     return heapq.nlargest(count, scores, key=scores.__getitem__)
 
 
-def ends(text: str, max_characters: int) -> str:
+def ends(text: AnyStr, max_length: int) -> AnyStr:
     """The start and the end of a long text. A request stands before or after what is pasted with it."""
-    half = max_characters // 2
-    return text if len(text) <= max_characters else f"{text[:half]}\n{text[-half:]}"
+    return text if len(text) <= max_length else text[: max_length // 2] + text[-max_length // 2 :]

@@ -9,7 +9,6 @@ from checkrein.config.parameters import without
 from checkrein.config.schema import Tool
 
 MAX_SCHEMA_TEXTS = 1000
-WEIGHTS = (3, 2, 1)
 
 _NESTING = ("items", "prefixItems", "additionalProperties", "allOf", "anyOf", "oneOf")
 

@@ -7,7 +7,7 @@ from checkrein.config.schema import Config, Tool
 from checkrein.outbound import Outbound
 from checkrein_planner.routing.embeddings import Embeddings
 from checkrein_planner.routing.lexical import Index, highest
-from checkrein_planner.routing.profiles import WEIGHTS, profile
+from checkrein_planner.routing.profiles import profile
 
 
 class _Whitelist:
@@ -21,7 +21,7 @@ class _Whitelist:
         self.routing = config.agents[agent].routing or Routing(top=len(self.tools) or 1)
         profiles = {name: profile(name, tool) for name, tool in self.tools.items()}
         self.texts = {name: "\n".join(fields) for name, fields in profiles.items()}
-        self._index = Index(profiles, WEIGHTS)
+        self._index = Index(profiles)
         self._reserved = {name: tool for name, tool in self.tools.items() if tool.roles}
 
     def scores(self, roles: Collection[str], text: str) -> dict[str, float]:

@@ -4,7 +4,7 @@ import inspect
 import os
 import pkgutil
 import sys
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
 from types import UnionType
 from typing import Any, get_args, get_origin
@@ -31,15 +31,19 @@ _SECTIONS = {
 }
 _HOW_IT_RUNS = dict.fromkeys(("http", "command", "sandbox", "sql", "email", "mcp"))
 
+Excerpt = Callable[[dict[str, Any]], dict[str, Any]]
 
-def load_config(path: Path, services: Collection[str] = tuple(_SECTIONS)) -> Config:
+
+def load_config(path: Path, services: Collection[str] = tuple(_SECTIONS), *, excerpt: Excerpt | None = None) -> Config:
     """Read the file. Raises ConfigError, naming line, cause and remedy for each mistake.
 
     A `.env` file beside it supplies variables that are not set, and Python tools are imported from its folder.
+    A command that runs no service gives an `excerpt`, which picks the parts to read.
     """
     document = Document(path)
     load_variables(path.parent / ".env")
-    needed = document.substitute(_needed_by(services, with_tool_defaults(document.data)), os.environ)
+    written = with_tool_defaults(document.data)
+    needed = document.substitute(excerpt(written) if excerpt else _needed_by(services, written), os.environ)
     document.check()
     try:
         config = Config.model_validate(needed)

@@ -14,7 +14,7 @@ from checkrein.config.mcp import NO_SDK, has_sdk
 from checkrein.config.parameters import compile_schema, listed_fields
 from checkrein.config.policy import check_policy
 from checkrein.config.sandboxes import check_sandbox
-from checkrein.config.schema import KINDS, Config, Fact, Probe, Tool, Undo
+from checkrein.config.schema import KINDS, Agent, Config, Fact, Probe, Tool, Undo
 from checkrein.config.sql_and_email import check_sql_and_email
 from checkrein.errors import suggest
 
@@ -51,9 +51,7 @@ def check_references(document: Document, config: Config, services: Collection[st
             _require(
                 document, ("agents", name, "model"), f'agent "{name}" uses unknown model', agent.model, config.models
             )
-        if "planner" in services and agent.routing and (embeddings := agent.routing.embeddings) is not None:
-            complaint = f'agent "{name}" takes its embeddings from unknown model'
-            _require(document, ("agents", name, "routing", "embeddings"), complaint, embeddings, config.models)
+        _check_embeddings(document, name, agent)
     for index, budget in enumerate(config.budgets):
         _check_budget(document, config, ("budgets", index), budget)
     requesters = [name for name, principal in config.principals.items() if "requester" in principal.roles]
@@ -70,6 +68,14 @@ def _check_distinct(document: Document, section: str, key: str, secrets: dict[st
     for name, secret in secrets.items():
         if (owner := owners.setdefault(secret, name)) != name:
             document.complain((section, name), f'"{name}" has the same {key} as "{owner}". Give each its own')
+
+
+def _check_embeddings(document: Document, name: str, agent: Agent) -> None:
+    """Against the models as written, since not every reader loads them all."""
+    if agent.routing and agent.routing.embeddings is not None:
+        known = models if isinstance(models := document.data.get("models"), dict) else {}
+        complaint = f'agent "{name}" takes its embeddings from unknown model'
+        _require(document, ("agents", name, "routing", "embeddings"), complaint, agent.routing.embeddings, known)
 
 
 def _check_caps(document: Document, config: Config, name: str, tool: Tool) -> None:

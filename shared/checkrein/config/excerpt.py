@@ -1,0 +1,46 @@
+"""The part of a config file that decides which tools one agent is offered. No other part's variables are read."""
+
+from typing import Any
+
+from checkrein.config.fields import Section
+from checkrein.config.models import Model
+from checkrein.config.operations import without_access
+from checkrein.config.schema import Agent, Config, Tool
+
+_SHOWN_OF_A_TOOL = ("description", "parameters", "python", "openapi", "bind", "roles")
+_ACCESS_TO_A_MODEL = ("base_url", "model", "api_key", "headers", "extra_body", "timeout")
+
+
+def routing_excerpt(agent: str, data: dict[str, Any]) -> dict[str, Any]:
+    """The other agents keep only their names. What is malformed stays, so that it is reported as usual."""
+    agents, tools, models = (_mapping(data.get(section)) for section in ("agents", "tools", "models"))
+    own = _mapping(agents.get(agent))
+    listed = own["tools"] if isinstance(own.get("tools"), list) else []
+    embeddings = str(_mapping(own.get("routing")).get("embeddings"))
+    embedders = [name for name in models if name == embeddings or "${" in embeddings]
+    named = {name: {"instructions": ""} for name in agents}
+    if agent in agents:
+        named[agent] = _only(own, Agent, "tools", "routing") | named[agent] if own else agents[agent]
+    return _only(data, Config) | {
+        "agents": named,
+        "tools": {name: _shown(tool) if name in listed else {} for name, tool in tools.items()},
+        "models": {name: _only(_mapping(models[name]), Model, *_ACCESS_TO_A_MODEL) for name in embedders},
+    }
+
+
+def _shown(tool: Any) -> Any:
+    if not isinstance(tool, dict):
+        return tool
+    shown = _only(without_access(tool), Tool, *_SHOWN_OF_A_TOOL)
+    if shown.get("description") and shown.get("parameters"):
+        shown.pop("python", None)  # Importing it would add nothing, and its module may read variables.
+    return shown | {"bind": dict.fromkeys(_mapping(shown.get("bind")), "null")}
+
+
+def _only(written: dict[str, Any], section: type[Section], *kept: str) -> dict[str, Any]:
+    """An unknown key stays too: it may be a misspelling of one that matters."""
+    return {key: value for key, value in written.items() if key in kept or key not in section.model_fields}
+
+
+def _mapping(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
