@@ -25,6 +25,8 @@ _PHRASES = {
     "run.resumed": ("by {by}", "with limits {limits}"),
     "model.replied": ("round {round}:", "{content}", "proposes {calls}"),
     "model.failed": ("attempt {attempt}:", "{error}"),
+    "model.fell_back": ("from {model}", "to {to}:", "{cause}"),
+    "model.truncated": ("{detail}",),
     "call.held": ("{tool}", "needs approval ({level})"),
     "call.started": ("{tool}", "{arguments}", "as {purpose}", "(attempt {attempt})"),
     "call.succeeded": ("{tool}", "-> {result}"),

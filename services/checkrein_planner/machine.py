@@ -14,13 +14,13 @@ from checkrein.resources import DirectCall, Run, Usage
 from checkrein.shell.brakes import Brakes, Nudged, Ticket
 from checkrein.shell.step import Due, Orphaned, Step
 from checkrein_planner import direct, limits, loops, standing, steering, thinking, transcript
-from checkrein_planner.messages import Answered, Cancel, Failure, Resume, Start
+from checkrein_planner.messages import Answered, Cancel, Failure, Resume, Start, Wrote
 from checkrein_planner.state import Intake, Standing, StoredRun
 
 _AGENT_REMOVED = Standing("failed", "agent_removed", "The run's agent or model is no longer in the config.")
 _ORPHANED = Failure("model_unavailable", "The planner stopped while it waited for the model.")
 
-Incoming = Start | Cancel | Resume | Answered | Reported | Nudged | Due | Orphaned
+Incoming = Start | Cancel | Resume | Answered | Wrote | Reported | Nudged | Due | Orphaned
 
 
 def decide(config: Config, step: Step, incoming: Incoming) -> Run | DirectCall | Refusal | None:
@@ -36,6 +36,8 @@ def decide(config: Config, step: Step, incoming: Incoming) -> Run | DirectCall |
         case Answered(ask=ask) if ask != run.last_heard:  # It comes again if its commit only seemed to fail.
             run.last_heard = ask
             thinking.hear(config, brakes, run, message)
+        case Wrote(ask=ask, text=text) if ask == run.asks and run.worker:
+            run.draft = text
         case Reported():
             newest = _observe(config, step, run, message)
         case Cancel():
@@ -45,7 +47,7 @@ def decide(config: Config, step: Step, incoming: Incoming) -> Run | DirectCall |
         case Ticket(id=id) if run.brake and run.brake.ticket == id:
             run.brake = None
         case Orphaned(worker=worker) if worker == run.worker:
-            run.worker = None
+            run.worker, run.draft = None, ""
             if not run.halts_requested:
                 thinking.fail(config, step, run, _ORPHANED)
     _proceed(config, brakes, run, newest)
@@ -56,6 +58,7 @@ def _run_for(step: Step, message: object) -> StoredRun | None:
     match message:
         case (
             Answered(run_id=id)
+            | Wrote(run_id=id)
             | Reported(subject=Subject(run_id=id))
             | Ticket(waiter=id)
             | Due(id=id)
@@ -105,6 +108,7 @@ def _start(config: Config, brakes: Brakes, start: Start) -> Run | DirectCall | R
         usage=Usage(),
         standing=standing.RUNNING,
         unsent=[start.call] if start.call else [],
+        streamed=not start.call and (start.stream or config.models[agent.model].stream is True),
     )
     step.add(run)
     if start.key:

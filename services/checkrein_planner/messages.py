@@ -25,6 +25,7 @@ class Start(Message):
     """The one call of a direct run."""
     repeat_seconds: float | None = None
     """How long `key` holds after the call's answer, if the caller did not choose it."""
+    stream: bool = False
 
 
 class Cancel(Message):
@@ -51,6 +52,10 @@ class Ask(Struct, frozen=True):
     entries: int
     newest: list[bytes]
     max_seconds: float
+    stream: bool = False
+    """Callers are shown the reply's text as it is written."""
+    fallback: bool = False
+    """`model` stands in for the run's own."""
 
 
 class Reply(Struct, frozen=True):
@@ -67,6 +72,16 @@ class Failure(Struct, frozen=True):
     reason: Reason
     detail: str
     retry_after_seconds: float = 0
+    passing: bool = True
+    """False if it will last until a person acts."""
+
+
+class Wrote(Message):
+    """All of a reply's text that has come so far."""
+
+    run_id: str
+    ask: int
+    text: str
 
 
 class Answered(Message):
@@ -80,3 +95,5 @@ class Answered(Message):
     model_name: str = ""
     prompt_tokens: int = 0
     completion_tokens: int = 0
+    truncated: str | None = None
+    """Why the server seems to have cut the prompt, and the remedy."""

@@ -54,7 +54,7 @@ async def start_run(shell: Shell, config: Config, backlog: Backlog, request: Req
         raise Refusal(422, "direct_only", f'"{new.agent}" has no instructions. Call its tools at /mcp or /v1/calls.')
     key, trace_id = idempotency_key(request), trace_id_in(request.headers.get("traceparent"))
     asked = key and digest(new.agent, new.input, new.context)
-    start = Start(caller, new.agent, new.input, new.context, trace_id, key, asked)
+    start = Start(caller, new.agent, new.input, new.context, trace_id, key, asked, stream=new.stream)
     await admit(shell, backlog, start)
     run: Run = await shell.ask("planner", start)
     return await watch(shell, caller, run.id, request.query) if request.query.wait else run

@@ -55,6 +55,11 @@ class StoredRun(RunState, omit_defaults=True):
     brake: Hold | None = None
     principal_slots: Slots = field(default_factory=dict)
     model_slots: Slots = field(default_factory=dict)
+    own_model: tuple[str, str] | None = None
+    """The `model` and `model_name` that it started with, while those name a fallback."""
+    streamed: bool = False
+    draft: str = ""
+    """The text so far of the reply that is being written."""
 
     reply: str | None = None
     """The model's message of the open turn. It joins the transcript together with its results, never without."""
@@ -100,7 +105,8 @@ class StoredRun(RunState, omit_defaults=True):
         return searchable(f"{self.subject.requester} {about or ''} {self.mandate.task[:MAX_SEARCHED_CHARACTERS]}")
 
     def signals(self) -> tuple[str, ...]:
-        return () if self.standing.status in ("queued", "running") else (self.id,)
+        stepped = step_signal(self.id)
+        return (stepped,) if self.standing.status in ("queued", "running") else (stepped, self.id)
 
     def public(self) -> Run:
         return Run(
@@ -120,6 +126,11 @@ class StoredRun(RunState, omit_defaults=True):
             created_at=moment(self.created_at),
             task=self.mandate.task,
         )
+
+
+def step_signal(run_id: str) -> str:
+    """Given at every change of a run. Its bare id is given only when it is not at work."""
+    return f"step {run_id}"
 
 
 class Intake(State):

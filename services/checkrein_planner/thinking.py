@@ -5,15 +5,18 @@ from checkrein.messages import call_id
 from checkrein.resources import Usage
 from checkrein.shell.brakes import Brakes, Hold
 from checkrein.shell.step import Step
-from checkrein_planner import limits, transcript
+from checkrein_planner import fallbacks, limits, transcript
 from checkrein_planner.messages import Answered, Ask, Failure
 from checkrein_planner.state import Standing, StoredRun
 
 QUEUED_RETRY_SECONDS = 1.0
+# A run that has a fallback waits no longer than this for a server's Retry-After.
+PATIENCE_SECONDS = 30
 
 
 def ask(config: Config, brakes: Brakes, run: StoredRun, agent: Agent, newest: list[bytes]) -> None:
     step, subject = brakes.step, run.subject
+    fallbacks.pass_open_breakers(config, brakes, run)
     if not step.has_room:
         run.wake_at = step.now + QUEUED_RETRY_SECONDS
     elif hold := _hold(brakes, run):
@@ -24,7 +27,19 @@ def ask(config: Config, brakes: Brakes, run: StoredRun, agent: Agent, newest: li
         limits.spend(config, step, run, Usage(rounds=1))
         seconds, round = limits.limit(run, agent, "time") - run.usage.seconds, run.usage.rounds + 1
         model = run.model, run.model_name
-        step.start(run, Ask(subject, run.mandate.roles, run.asks, round, *model, run.entries, newest, seconds))
+        work = Ask(
+            subject,
+            run.mandate.roles,
+            run.asks,
+            round,
+            *model,
+            run.entries,
+            newest,
+            seconds,
+            run.streamed,
+            bool(run.own_model),
+        )
+        step.start(run, work)
 
 
 def hear(config: Config, brakes: Brakes, run: StoredRun, answered: Answered) -> None:
@@ -32,10 +47,13 @@ def hear(config: Config, brakes: Brakes, run: StoredRun, answered: Answered) -> 
     step, outcome, awaited = brakes.step, answered.outcome, False
     if answered.ask == run.asks:
         awaited, run.worker = run.worker is not None and not run.halts_requested, None
+        run.draft = ""
         brakes.leave(run.model_slots)
+    if answered.truncated:
+        step.record(run, "model.truncated", model=answered.model, detail=answered.truncated)
     limits.spend(config, step, run, answered.spent)
     brakes.note(
-        f"model:{run.model}",
+        f"model:{answered.model or run.model}",
         run.subject.tenant,
         answered=not isinstance(outcome, Failure) or outcome.reason != "model_unavailable",
     )
@@ -71,16 +89,27 @@ def hear(config: Config, brakes: Brakes, run: StoredRun, answered: Answered) -> 
 
 
 def fail(config: Config, step: Step, run: StoredRun, failure: Failure) -> None:
+    """Try again, try a fallback, or stop. A reply that was cut off or filtered is not sought from another model."""
     run.failures += 1
-    step.record(run, "model.failed", error=failure.detail, attempt=run.failures)
-    if failure.reason != "model_unavailable":
-        run.rest = Standing("failed", failure.reason, failure.detail)
-    elif (model := config.models.get(run.model)) and run.failures >= model.attempts:
+    step.record(run, "model.failed", model=run.model, error=failure.detail, attempt=run.failures)
+    away, model = failure.reason == "model_unavailable", config.models.get(run.model)
+    retry = away and failure.passing and not (model and run.failures >= model.attempts)
+    gives_way = not retry or failure.retry_after_seconds > PATIENCE_SECONDS
+    if (
+        gives_way
+        and (away or failure.reason == "model_refused")
+        and fallbacks.fall_back(config, step, run, failure.detail)
+    ):
+        return
+    if retry:
+        run.wake_at = max(step.backoff(run.failures), step.now + failure.retry_after_seconds)
+    elif away or (run.own_model and failure.reason == "model_refused"):
+        fallbacks.start_over(run)
         run.rest = Standing(
-            "needs_attention", failure.reason, f"{failure.detail} Resume the run once the model is back."
+            "needs_attention", "model_unavailable", f"{failure.detail} Resume the run once the model is back."
         )
     else:
-        run.wake_at = max(step.backoff(run.failures), step.now + failure.retry_after_seconds)
+        run.rest = Standing("failed", failure.reason, failure.detail)
 
 
 def admit(brakes: Brakes, run: StoredRun) -> Hold | None:

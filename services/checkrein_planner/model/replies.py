@@ -1,46 +1,73 @@
-"""Reads a model server's answer. Nothing from a reply that was cut off is run, and nothing broken is sent back."""
+"""Reads a chat completion. Nothing from a reply that was cut off is run, and nothing broken is sent back."""
 
 import json
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
+from checkrein.config.models import Model
 from checkrein.errors import InvalidInputError
 from checkrein.messages import Proposal
-from checkrein.outbound import Response
-from checkrein.values import MAX_ARGUMENT_CHARACTERS, parse_arguments, parse_leniently, repaired, to_json
-from checkrein_planner.messages import Failure, Reply
+from checkrein.values import MAX_ARGUMENT_CHARACTERS, parse_arguments, repaired, to_json
+from checkrein_planner.messages import Ask, Failure, Reply
+from checkrein_planner.model.failures import failure
+from checkrein_planner.model.histories import AUTHOR
+from checkrein_planner.model.texts import answer_in
 from checkrein_planner.transcript import chat_id
 
 MAX_CALLS_PER_TURN = 256
 
-_CUT_OFF = ("length", "content_filter", "insufficient_system_resource", "aborted")
+_TOO_LONG = "Raise the model's max_output, or its server's context."
+CUT_OFF = {
+    **dict.fromkeys(("length", "model_length", "max_tokens"), _TOO_LONG),
+    "content_filter": "The provider's filter stopped it.",
+    **dict.fromkeys(("insufficient_system_resource", "aborted", "abort", "error"), None),
+}
+"""Each `finish_reason` of an unfinished reply, with advice. None stands for trouble at the server, which may pass."""
+
 _TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
-_TOO_LONG = re.compile(
-    r"context[ _](length|size|window)|prompt is too long|input token count|range of input length", re.I
-)
-_REMEDIES = {401: "Check its api_key.", 403: "Check its api_key.", 404: "Check its base_url and model."}
+_BROKE_OFF = Failure("model_unavailable", "The model's reply broke off or outlasted its timeout, so none of it ran.")
+_NO_COMPLETION = Failure("model_unavailable", "The model's server sent no chat completion. Check its base_url.")
 
 
-def read_response(response: Response, round: int, *, secret: str) -> tuple[Reply | Failure, tuple[int, int]]:
-    """Return what the model said, or why it said nothing, and the tokens in and out that the server reports."""
-    answer = parse_leniently(response.text())
-    if response.status != 200:
-        return _failure(response, answer, secret), (0, 0)
+class Reading(NamedTuple):
+    """The tokens are as the server reports them. `written_bytes` is None if the model cannot have worked."""
+
+    outcome: Reply | Failure
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    written_bytes: int | None = None
+
+
+def read_completion(model: Model, ask: Ask, answer: Any, size: int, *, broken: bool) -> Reading:
+    """`broken` says that an answer which is no completion may be the beginning of one."""
+    read = written = 0
     try:
-        usage, choice = answer.get("usage") or {}, answer["choices"][0]
-        tokens = _count(usage.get("prompt_tokens")), _count(usage.get("completion_tokens"))
-        if (finish := choice.get("finish_reason")) in _CUT_OFF:
-            return Failure("reply_unusable", f"The model's reply was cut off ({finish}), so none of it ran."), tokens
-        return _reply(choice["message"], round), tokens
+        usage = answer.get("usage") or {}
+        read, written = _count(usage.get("prompt_tokens")), _count(usage.get("completion_tokens"))
+        if model.profile.thinking_in_total:
+            written = max(written, _count(usage.get("total_tokens")) - read)
+        outcome = _outcome(model, ask, answer)
     except (LookupError, TypeError, AttributeError, ValueError):
-        return Failure("model_unavailable", "The model's server sent no chat completion. Check its base_url."), (0, 0)
+        outcome = _BROKE_OFF if broken else _NO_COMPLETION
+    return Reading(outcome, read, written, size)
+
+
+def _outcome(model: Model, ask: Ask, answer: dict[str, Any]) -> Reply | Failure:
+    choice = (answer.get("choices") or [{}])[0]
+    finish = choice.get("finish_reason")
+    cut_off = f"The model's reply was cut off ({finish}), so none of it ran." if finish in CUT_OFF else None
+    if cut_off and CUT_OFF[finish]:
+        return Failure("reply_unusable", f"{cut_off} {CUT_OFF[finish]}")
+    if error := answer.get("error") or choice.get("error"):
+        return failure(model, 200, error)
+    return Failure("model_unavailable", cut_off) if cut_off else _reply(choice["message"], ask)
 
 
 def _count(reported: object) -> int:
     return min(max(0, int(reported)), 10**9) if isinstance(reported, int | float) else 0
 
 
-def _reply(message: dict[str, Any], round: int) -> Reply | Failure:
+def _reply(message: dict[str, Any], ask: Ask) -> Reply | Failure:
     calls = message.get("tool_calls") or []
     if len(calls) > MAX_CALLS_PER_TURN:
         return Failure(
@@ -50,14 +77,14 @@ def _reply(message: dict[str, Any], round: int) -> Reply | Failure:
     # Fields that we do not know, such as reasoning and signatures, go back as they came.
     kept = {**message, "role": "assistant"}
     kept.pop("tool_calls", None)
+    if ask.fallback:
+        kept[AUTHOR] = ask.model
     if calls:
         kept["tool_calls"] = [
-            {**call, "id": chat_id(round, index), "type": "function", "function": _replayable(call, proposal)}
+            {**call, "id": chat_id(ask.round, index), "type": "function", "function": _replayable(call, proposal)}
             for index, (call, proposal) in enumerate(zip(calls, proposals, strict=True))
         ]
-    content = message.get("content") or message.get("refusal") or ""
-    text = content if isinstance(content, str) else "".join(part.get("text") or "" for part in content)
-    return Reply(to_json(kept), repaired(text), proposals)
+    return Reply(to_json(kept), answer_in(message), proposals)
 
 
 def _proposal(function: dict[str, Any]) -> Proposal:
@@ -77,16 +104,3 @@ def _replayable(call: dict[str, Any], proposal: Proposal) -> dict[str, Any]:
         arguments = "{}"
     name = proposal.tool if _TOOL_NAME.fullmatch(proposal.tool) else "invalid_name"
     return {**(call.get("function") or {}), "name": name, "arguments": arguments}
-
-
-def _failure(response: Response, answer: Any, secret: str) -> Failure:
-    error = answer[0] if isinstance(answer, list) and answer else answer
-    for key in ("error", "message"):
-        error = error.get(key, error) if isinstance(error, dict) else error
-    said = repaired(str(error).replace(secret, "***") if secret else str(error))
-    detail = f"The model's server answered {response.status}: {' '.join(said[:300].split()).rstrip('.')}."
-    if response.status in (408, 429) or response.status >= 500:
-        return Failure("model_unavailable", detail, response.retry_after_seconds())
-    if response.status == 413 or _TOO_LONG.search(response.text()):
-        return Failure("context_overflow", f"{detail} Set the model's window to what its server allows.")
-    return Failure("model_refused", f"{detail} {_REMEDIES.get(response.status, '')}".strip())

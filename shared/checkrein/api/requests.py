@@ -35,6 +35,7 @@ class NewRun(Request):
     agent: Id
     input: Annotated[str, StringConstraints(min_length=1, max_length=MAX_INPUT_CHARACTERS)]
     context: Annotated[dict[str, Any], AfterValidator(_small_context)] = Field(default_factory=dict)
+    stream: bool = False
 
 
 class AgentChoice(Request):

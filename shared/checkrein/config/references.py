@@ -11,6 +11,7 @@ from checkrein.config.brakes import Budget
 from checkrein.config.commands import check_command
 from checkrein.config.document import Document, Place
 from checkrein.config.mcp import NO_SDK, has_sdk
+from checkrein.config.models import check_fallbacks
 from checkrein.config.parameters import compile_schema, listed_fields
 from checkrein.config.policy import check_policy
 from checkrein.config.sandboxes import check_sandbox
@@ -41,6 +42,7 @@ def check_references(document: Document, config: Config, services: Collection[st
             document.complain(("tools", name, "mcp"), NO_SDK)
         if "executor" in services and len(tool.kinds) != 1:
             document.complain(("tools", name), f'tool "{name}" must say how it runs. Give it one of {", ".join(KINDS)}')
+    check_fallbacks(document, config.models)
     for name, agent in config.agents.items():
         for index, listed in enumerate(agent.tools):
             _require(

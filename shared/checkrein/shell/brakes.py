@@ -164,6 +164,12 @@ class Brakes:
             elif was_open:
                 self._nudge(brake)
 
+    def is_open(self, subject: str, tenant: str) -> bool:
+        """Whether a breaker would hold an attempt now."""
+        id = f"breaker {tenant} {subject}"
+        terms = self._terms(id)
+        return bool(terms.breaker) and self._free_at(self._brake(id), terms) != self.step.now
+
     def shut(self, id: str, shut: bool) -> None:
         brake = self._brake(id)
         brake.shut = shut

@@ -1,0 +1,46 @@
+"""What is sent to one model's server."""
+
+from functools import lru_cache
+
+from yarl import URL
+
+from checkrein.config.models import Model
+from checkrein.shell.step import encode
+from checkrein_planner.messages import Ask
+from checkrein_planner.model.histories import fit_history
+from checkrein_planner.model.schemas import plain_tools
+from checkrein_planner.prompt import Prompt
+
+_OURS = ("model", "messages", "tools", "stream")
+
+
+class Requests:
+    """All that stays the same from one ask to the next is worked out once."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        base = URL(model.base_url)
+        self.url = base.with_path(base.path.rstrip("/") + "/chat/completions", keep_query=True)
+        self.headers = {name: given for name, value in model.headers.items() if (given := value.get_secret_value())}
+        self.headers["Content-Type"] = "application/json"
+        if key := model.api_key.get_secret_value():
+            self.headers["Authorization"] = f"Bearer {key}"
+        self._head = lru_cache(16)(self._all_but_the_prompt)
+
+    def body(self, ask: Ask, prompt: Prompt, *, streamed: bool) -> bytes:
+        quirks = self.model.profile
+        tools = prompt.tools and b'"tools":[%s],' % (
+            plain_tools(prompt.tools) if quirks.plain_schemas else prompt.tools
+        )
+        messages = fit_history(prompt.messages, quirks, ask.model if ask.fallback else None)
+        return b"".join((self._head(ask.model_name, streamed), tools, b'"messages":[', messages, b"]}"))
+
+    def _all_but_the_prompt(self, model_name: str, streamed: bool) -> bytes:
+        model, quirks = self.model, self.model.profile
+        fields: dict[str, object] = {quirks.output_field: model.max_output} if model.max_output else {}
+        if streamed:
+            fields["stream"] = True
+            if quirks.stream_options:
+                fields["stream_options"] = {"include_usage": True}
+        fields |= {name: value for name, value in model.extra_body.items() if name not in _OURS}
+        return encode({**fields, "model": model_name}).removesuffix(b"}") + b","
