@@ -106,6 +106,7 @@ class Run(Struct):
     created_at: datetime
     task: str = ""
     """The start of its input."""
+    version: str | None = None
 
 
 class DirectCall(Struct):
@@ -236,6 +237,42 @@ class Stop(Struct):
     by: str
     since: datetime
     comment: str | None
+
+
+class VersionFigures(Struct):
+    """Over a version's latest `runs`, 1,000 at most, that have ended or need attention.
+
+    `failures`, `refusals` and `rejections` count the runs that had any. `cost` is a run's mean. `latency` is the 95th
+    percentile of a run's working time, in seconds.
+    """
+
+    version: str
+    runs: int
+    failures: int
+    refusals: int
+    rejections: int
+    cost: float
+    median_latency: float
+    latency: float
+
+
+class Canary(Struct):
+    """An agent's candidate in the caller's tenant, beside the version that serves the other runs.
+
+    `share` is the fraction of new runs that it gets now. `withdraw_above` is keyed like the figures, with fractions for
+    the three counts. A candidate that was withdrawn automatically has no `decided_by`.
+    """
+
+    agent: str
+    status: Literal["trying", "promoted", "withdrawn"]
+    share: float
+    candidate: VersionFigures
+    incumbent: VersionFigures
+    min_runs: int | None
+    withdraw_above: dict[str, float]
+    decided_by: str | None
+    decided_at: datetime | None
+    reason: str | None
 
 
 class BulkResult(Struct):
