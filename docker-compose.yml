@@ -24,6 +24,7 @@ x-examples: &examples ./examples:/app/examples:ro
 x-backend-environment: &backend-environment
   CHECKREIN_KAFKA: kafka:9092
   CHECKREIN_DATABASE_URL: postgresql://checkrein:${POSTGRES_PASSWORD:?set it in .env}@postgres/checkrein
+  CHECKREIN_PSEUDONYM_KEY: ${CHECKREIN_PSEUDONYM_KEY:?set it in .env}
   SHOP_TOKEN: ${SHOP_TOKEN:?set it in .env}
   MARIA_TOKEN: ${MARIA_TOKEN:?set it in .env}
   OPS_TOKEN: ${OPS_TOKEN:?set it in .env}

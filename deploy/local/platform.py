@@ -102,6 +102,8 @@ class Platform(Server):
         env = self._env | {"CHECKREIN_DATA_DIR": str(self._folder / name)}
         if key := KEY_OF_SERVICE.get(service):
             env[key] = keys[key]
+        if keys and service != "gateway":
+            env["CHECKREIN_PSEUDONYM_KEY"] = keys["CHECKREIN_PSEUDONYM_KEY"]
         if service == "gateway":
             for other in self.ports.keys() - {service}:
                 env[f"CHECKREIN_{other.upper()}_URL"] = ",".join(map(_url, self.ports[other]))

@@ -40,6 +40,7 @@ def _open(desk: Desk, request: ApprovalWanted) -> StoredApproval:
         id=request.approval_id,
         subject=request.subject,
         records=0,
+        sensitive=list(request.sensitive),
         request=request,
         # Computed here from what approvers are shown, so that no sender can pair one call's face with another's digest.
         digest=call_digest(request.subject, request.call_id, request.tool, request.version, request.arguments),

@@ -1,4 +1,4 @@
-"""Refused Kafka records, kept whole.
+"""Refused Kafka records, kept masked.
 
 A redrive hands the record, with its first topic and offset, back to the service that refused it. So nobody else sees
 it twice, and it is recognised if it has been acted on already.
@@ -8,11 +8,10 @@ from typing import Literal
 
 from checkrein.api.routes import Caller
 from checkrein.errors import Refusal, not_found
-from checkrein.messages import DEAD_LETTERS_TOPIC, DeadLettered, Message, Received
+from checkrein.messages import DEAD_LETTERS_TOPIC, DeadLettered, Message, Stowed
 from checkrein.resources import DeadLetter, moment
-from checkrein.shell.state import State
+from checkrein.shell.state import Payload, State
 from checkrein.shell.step import Event, Step
-from checkrein.values import digest
 
 
 class Redrive(Message):
@@ -42,7 +41,7 @@ class StoredDeadLetter(State):
 
 
 def keep(step: Step, refused: DeadLettered) -> None:
-    id = f"dead_{max(0, refused.record.timestamp_ms):011x}{digest(refused.service, refused.record)[:17]}"
+    id = f"dead_{max(0, refused.record.timestamp_ms):011x}{refused.payload_id[-17:]}"
     earlier = step.get(StoredDeadLetter, id)
     if earlier is None or earlier.status == "redriven":
         letter = step.add(StoredDeadLetter(id, refused, step.now, "dead", earlier.redrives if earlier else 0))
@@ -54,9 +53,11 @@ def redrive(step: Step, message: Redrive) -> DeadLetter | Refusal:
     letter = step.get(StoredDeadLetter, message.id)
     if letter is None or letter.refused.tenant != message.caller.tenant:
         return not_found("dead letter")
+    if step.get(Payload, letter.refused.payload_id) is None:
+        return Refusal(410, "gone", "The record has been erased or has outlived its retention. Publish it again.")
     letter.status = "redriven"
     letter.redrives += 1
-    step.send(letter.refused.service, Received(letter.refused.record))
+    step.send(letter.refused.service, Stowed(letter.refused.payload_id))
     return letter.public()
 
 

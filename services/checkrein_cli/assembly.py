@@ -23,11 +23,15 @@ from checkrein.config.loading import load_config
 from checkrein.config.schema import Config
 from checkrein.errors import ConfigError
 from checkrein.outbound import Outbound
+from checkrein.redaction import Redactor
+from checkrein.redaction.configured import redactor_for
+from checkrein.redaction.logs import redact_logs
 from checkrein.settings import SERVICES, Settings
 from checkrein.shell.database import open_database
 from checkrein.shell.loop import Shell
 from checkrein.shell.migrate import upgrade
 from checkrein.shell.service import Service
+from checkrein.shell.step import usual_redactor
 from checkrein.shell.store import Store
 from checkrein_approval import routes as approval_routes
 from checkrein_approval.service import Approvals
@@ -53,6 +57,7 @@ class Edition:
     services: list[Service]
     views: dict[Endpoint, View]
     cleanup: AsyncExitStack
+    redactor: Redactor
 
 
 @dataclass
@@ -70,6 +75,7 @@ class Parts:
     async def open(self, config: Config) -> Edition:
         """Raises ConfigError, and then leaves nothing open."""
         shell, settings, store, outbound = self.shell, self.settings, self.shell.store, self.outbound
+        redactor = redactor_for(config, keys.pseudonym_key(settings.data_dir, alone=len(self.local) == len(STATEFUL)))
         identify = Tokens(config, outbound).identify
         services = [_service(name, config, settings, store, outbound) for name in self.local]
         handlers = planner_routes.handlers(shell, config) | executor_routes.handlers(shell, config)
@@ -78,7 +84,7 @@ class Parts:
         async with AsyncExitStack() as cleanup:
             for service in services:
                 await service.open(cleanup)
-            return Edition(config, services, views, cleanup.pop_all())
+            return Edition(config, services, views, cleanup.pop_all(), redactor)
 
 
 @dataclass
@@ -98,6 +104,10 @@ class Assembly:
     def config(self) -> Config:
         return self.editions[-1].config
 
+    @property
+    def redactor(self) -> Redactor:
+        return self.editions[-1].redactor if self.editions else usual_redactor()
+
     async def require_health(self) -> None:
         if self.shell:
             self.shell.require_health()
@@ -112,6 +122,7 @@ class Assembly:
             if self.kafka:
                 await self.kafka.prepare(shell, new.services)
             under_way = await shell.replace(new.services)
+            shell.process.redactor = new.redactor
             unless_taken_up.pop_all()
         self.editions.append(new)
         shell.once_done(under_way, partial(self._retire, old))
@@ -134,6 +145,7 @@ async def assemble(names: Collection[str], config_path: Path, settings: Settings
     """Raises ConfigError or UnavailableError. What it opens is closed by `cleanup`."""
     assembly, outbound = Assembly(), Outbound()
     cleanup.push_async_callback(outbound.close)
+    redact_logs(lambda: assembly.redactor)
     if "gateway" in names:
         urls = {name: settings.service_urls.get(name, ()) for name in STATEFUL if name not in names}
         assembly.upstreams = {name: forwarding.Upstream(name, urls[name], outbound) for name in urls}
@@ -162,6 +174,7 @@ async def assemble(names: Collection[str], config_path: Path, settings: Settings
     assembly.editions.append(edition := await assembly.parts.open(config))
     cleanup.push_async_callback(assembly.close)
     await shell.replace(edition.services)
+    shell.process.redactor = edition.redactor
     assembly.views |= {each: partial(assembly.answer, each) for each in edition.views}
 
     packages = {name: Path(str(files(f"checkrein_{name}"))) for name in local}

@@ -38,7 +38,7 @@ def serve(options: Namespace) -> None:
 
 
 def keys(options: Namespace) -> None:
-    from checkrein.keys import PRIVATE, PUBLIC, ensure_keys
+    from checkrein.keys import PRIVATE, PSEUDONYM, PUBLIC, ensure_keys
 
     data_dir = Settings.from_environment().data_dir
     pair = ensure_keys(data_dir)
@@ -49,4 +49,5 @@ def keys(options: Namespace) -> None:
     else:
         say(f"The keys are in {data_dir / 'keys'}. Give each service its own, as a file or a variable:")
         say(*table([("", "approval", "permit.key", PRIVATE, "secret"), ("", "executor", "permit.pub", PUBLIC, "")]))
+        say(f"Every service but the gateway also needs pseudonym.key, or {PSEUDONYM}. It is secret.")
         say("`checkrein keys --env` prints their values.")

@@ -43,13 +43,14 @@ def ask(books: Books, call: Call, requirement: Requirement) -> None:
     request.editable = Editable(tool.parameters or {}, list(tool.bind)) if _is_editable(call) else None
     request.replaces, request.remind_seconds = call.replaces, tool.remind_every
     request.escalate_at = step.now + tool.escalation.after if tool.escalation and demand.stand_ins else None
+    request.sensitive = ledger.sensitive
     step.send("approval", request)
 
 
 def withdraw(books: Books, call: Call) -> None:
     if call.status == "awaiting":
         request = _request(books, call)
-        request.withdrawn = True
+        request.withdrawn, request.sensitive = True, books.ledger.sensitive
         books.step.send("approval", request)
 
 

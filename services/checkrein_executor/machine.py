@@ -39,6 +39,7 @@ def _decide_for_run(gate: Gate, brakes: Brakes, message: object) -> object:
     match message:
         case TurnProposed(turn=turn) if turn == ledger.turn + 1 and not ledger.calls:
             ledger.turn, ledger.says, ledger.mandate = turn, message.says, message.mandate or ledger.mandate
+            ledger.sensitive += [value for value in message.sensitive if value not in ledger.sensitive]
             if message.mandate and message.mandate.untrusted:
                 ledger.untrusted.append(message.mandate.untrusted)
             ledger.calls = [

@@ -174,5 +174,5 @@ def _act(config: Config, step: Step, run: StoredRun) -> None:
     limits.spend(config, step, run, Usage(calls=len(run.unsent)))
     loops.note_calls(run)
     mandate = run.mandate if run.turns == 1 else None
-    step.send("executor", TurnProposed(run.subject, run.turns, run.unsent, run.says, mandate))
+    step.send("executor", TurnProposed(run.subject, run.turns, run.unsent, run.says, mandate, run.sensitive))
     run.unsent, run.says = [], ""

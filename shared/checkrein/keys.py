@@ -12,8 +12,9 @@ from checkrein.errors import ConfigError
 
 PRIVATE = "CHECKREIN_PERMIT_KEY"
 PUBLIC = "CHECKREIN_PERMIT_PUBLIC_KEY"
+PSEUDONYM = "CHECKREIN_PSEUDONYM_KEY"
 
-_FILES = {PRIVATE: "permit.key", PUBLIC: "permit.pub"}
+_FILES = {PSEUDONYM: "pseudonym.key", PRIVATE: "permit.key", PUBLIC: "permit.pub"}
 
 
 def ensure_keys(data_dir: Path) -> dict[str, str]:
@@ -24,7 +25,8 @@ def ensure_keys(data_dir: Path) -> dict[str, str]:
         folder.mkdir(mode=0o700, exist_ok=True)
         private = _write_once(folder / _FILES[PRIVATE], Ed25519PrivateKey.generate().private_bytes_raw())
         key = Ed25519PrivateKey.from_private_bytes(_decode(PRIVATE, private))
-        return {PRIVATE: private, PUBLIC: _write_once(folder / _FILES[PUBLIC], key.public_key().public_bytes_raw())}
+        public = _write_once(folder / _FILES[PUBLIC], key.public_key().public_bytes_raw())
+        return {PRIVATE: private, PUBLIC: public, PSEUDONYM: _write_once(folder / _FILES[PSEUDONYM], os.urandom(32))}
     except OSError as error:
         raise ConfigError(f"cannot keep keys in {folder}: {error.strerror}. Set CHECKREIN_DATA_DIR.") from None
 
@@ -42,6 +44,13 @@ def verifying_key(data_dir: Path) -> Ed25519PublicKey:
     if os.environ.get(PRIVATE) and not os.environ.get(PUBLIC):
         return signing_key(data_dir).public_key()
     return Ed25519PublicKey.from_public_bytes(_read(PUBLIC, data_dir))
+
+
+def pseudonym_key(data_dir: Path, *, alone: bool) -> bytes:
+    """Every service needs the same one, so only a process that runs them all `alone` may make it."""
+    if alone and not os.environ.get(PSEUDONYM):
+        ensure_keys(data_dir)
+    return _read(PSEUDONYM, data_dir)
 
 
 def _read(variable: str, data_dir: Path) -> bytes:

@@ -77,6 +77,7 @@ class TurnProposed(RunMessage, tag="turn_proposed.1"):
     calls: list[Proposal]
     says: str = ""
     mandate: Mandate | None = None
+    sensitive: list[str] = []
 
 
 class HaltRequested(RunMessage, tag="halt_requested.1"):
@@ -138,6 +139,7 @@ class ApprovalWanted(RunMessage, tag="approval_wanted.1"):
     remind_seconds: float | None = None
     escalate_at: float | None = None
     withdrawn: bool = False
+    sensitive: list[str] = []
 
 
 class Permit(Struct, frozen=True):
@@ -188,12 +190,13 @@ class Received(Message, tag="received.1"):
 
 
 class DeadLettered(Message, tag="dead_lettered.1"):
-    """Any service to audit."""
+    """Any service to audit. `record` is masked, and the payload holds it as it was received."""
 
     service: Id
     tenant: Id
     record: Record
     reason: str
+    payload_id: Id
 
 
 class Stowed(Message, tag="stowed.1"):

@@ -4,9 +4,10 @@ import pytest
 
 from checkrein.config.answers import KnownError
 from checkrein.config.document import Document, verbatim
+from checkrein.redaction.credentials import secrets_among
 from checkrein_executor.messages import Outcome
 from checkrein_executor.tools.answers import interpreted, selected
-from checkrein_executor.tools.masking import masked, secrets_among
+from checkrein_executor.tools.masking import masked
 
 
 def test_what_a_broken_answer_lacks_does_not_prove_that_nothing_happened():

@@ -11,11 +11,12 @@ from msgspec.structs import replace
 
 from checkrein.config.sandboxes import sandbox_of
 from checkrein.config.schema import Sandbox, Tool
+from checkrein.redaction.credentials import secrets_among
 from checkrein_executor.messages import Attempt, Outcome
 from checkrein_executor.sandbox.bubblewrap import Sandboxed, visible_files
 from checkrein_executor.sandbox.processes import Process
 from checkrein_executor.sandbox.site import Site
-from checkrein_executor.tools.masking import masked, secrets_among
+from checkrein_executor.tools.masking import masked
 from checkrein_executor.tools.runtime import TOO_LATE, Clock, Runtime
 
 NOT_STARTED = Outcome("retry", "The tool could not be started.", "not_started")

@@ -11,8 +11,9 @@ from checkrein.config.web import Credentials, OAuth
 from checkrein.errors import CheckreinError
 from checkrein.openapi.operations import FORM
 from checkrein.outbound import NoResponseError, Outbound, Response
+from checkrein.redaction.credentials import secrets_among
 from checkrein.values import parse_leniently
-from checkrein_executor.tools.masking import masked, secrets_among
+from checkrein_executor.tools.masking import masked
 from checkrein_executor.tools.runtime import Clock
 
 UNSTATED_LIFE_SECONDS = 300

@@ -1,18 +1,10 @@
 """Strikes a tool's credentials from what it answers, since some services quote the key that they were sent."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import lru_cache
 
 from checkrein.config.fields import MIN_TOKEN_CHARACTERS
-
-_CREDENTIAL = re.compile("auth|key|token|secret|password|cookie|signature", re.IGNORECASE)
-
-
-def secrets_among(named: Mapping[str, str]) -> list[str]:
-    """Those values of headers or variables that are named like credentials, whole and word by word."""
-    credentials = [value for name, value in named.items() if _CREDENTIAL.search(name)]
-    return [part for value in credentials for part in (value, *value.split(), *re.split(r"[\s;=]+", value))]
 
 
 def masked(text: str, secrets: Iterable[str]) -> str:

@@ -8,11 +8,12 @@ from mcp import ClientSession, types
 
 from checkrein.config.fields import EffectKind
 from checkrein.config.mcp import KEY_IN_META, Mcp
+from checkrein.redaction.credentials import secrets_among
 from checkrein.traces import traceparent
 from checkrein.values import parse_leniently, to_json
 from checkrein_executor.messages import Attempt, Outcome
 from checkrein_executor.sandbox.site import Site
-from checkrein_executor.tools.masking import masked, secrets_among
+from checkrein_executor.tools.masking import masked
 from checkrein_executor.tools.mcp_connection import TurnedAwayError, connect, explain, first_cause, list_tools, pin_of
 from checkrein_executor.tools.runtime import TOO_LATE, Clock, Runtime
 

@@ -15,6 +15,7 @@ from pydantic_core import ErrorDetails
 from checkrein.config.document import Document, Place
 from checkrein.config.fields import Section
 from checkrein.config.operations import with_operations, without_access
+from checkrein.config.privacy import with_marks_of
 from checkrein.config.references import check_references
 from checkrein.config.schema import Config, Tool
 from checkrein.config.sql_and_email import with_tool_defaults
@@ -29,6 +30,7 @@ _SECTIONS = {
     "audit": {"principals", "oidc"},
     "gateway": {"oidc", "console"},
 }
+_FOR_ALL = {"privacy"}
 _HOW_IT_RUNS = dict.fromkeys(("http", "command", "sandbox", "sql", "email", "mcp"))
 
 Excerpt = Callable[[dict[str, Any]], dict[str, Any]]
@@ -64,11 +66,13 @@ def load_config(path: Path, services: Collection[str] = tuple(_SECTIONS), *, exc
 
 
 def _needed_by(services: Collection[str], data: dict[str, Any]) -> dict[str, Any]:
-    unneeded = set(Config.model_fields).difference(*(_SECTIONS.get(service, ()) for service in services))
+    unneeded = set(Config.model_fields).difference(_FOR_ALL, *(_SECTIONS.get(service, ()) for service in services))
     empty = {name for name in Config.model_fields if data.get(name) is None}
     needed = {name: section for name, section in data.items() if name not in unneeded | empty}
     if "gateway" not in services and isinstance(needed.get("console"), dict):
         needed["console"] = {**needed["console"], "oidc": None}
+    if "tools" in unneeded:
+        needed["privacy"] = with_marks_of(data.get("tools"), needed.get("privacy", {}))
     if "executor" not in services and isinstance(needed.get("tools"), dict):
         needed["tools"] = {
             name: {**without_access(tool), **_HOW_IT_RUNS} if isinstance(tool, dict) else tool

@@ -23,7 +23,7 @@ _ASSERTIONS = (
 )
 _ANNOTATIONS = (
     "$schema $id $ref $anchor $comment $dynamicRef $dynamicAnchor title description default example examples "
-    "deprecated readOnly writeOnly contentEncoding contentMediaType contentSchema discriminator"
+    "deprecated readOnly writeOnly contentEncoding contentMediaType contentSchema discriminator sensitive"
 )
 _KEYWORDS = _NAMED_VALUES | _VALUES | _NAMED_PARTS | _PARTS | _CONDITIONS | {*f"{_ASSERTIONS} {_ANNOTATIONS}".split()}
 

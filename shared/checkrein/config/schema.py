@@ -39,6 +39,7 @@ from checkrein.config.fields import (
 from checkrein.config.mail import EmailTool
 from checkrein.config.mcp import MaybeDirect, Mcp
 from checkrein.config.models import Model
+from checkrein.config.privacy import FieldNames, Privacy
 from checkrein.config.routing import MaybeRouting
 from checkrein.config.sql import Sql
 from checkrein.config.web import Credentials, OpenApi
@@ -156,6 +157,7 @@ class Tool(Approvers, Guarded):
     rules: list[Rule] = []
     caps: list[Cap] = []
     untrusted: bool = False
+    sensitive: FieldNames = []
     repeatable: bool = False
     once_per: OncePer | None = None
     undo: Undo | None = None
@@ -239,5 +241,6 @@ class Config(Section):
     agents: dict[Name, Agent] = {}
     triggers: list[Trigger] = []
     budgets: list[Budget] = []
+    privacy: Privacy = Privacy()
     processes: Throttled = Throttled(concurrency=16)
     max_queued_runs: Count = 3000

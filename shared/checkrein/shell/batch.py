@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Table
 
 from checkrein.messages import Message
+from checkrein.redaction import Redactor
 from checkrein.shell import mail
 from checkrein.shell.service import Service
 from checkrein.shell.state import Key, Letter, State
@@ -41,6 +42,7 @@ class Process:
     has_kafka: bool
     draining: bool = False
     tasks: Counter[str] = field(default_factory=Counter)
+    redactor: Redactor | None = None
 
     def has_room(self, service: str, promised: int = 0) -> bool:
         return not self.draining and self.tasks[service] + promised < MAX_TASKS_PER_SERVICE
@@ -96,7 +98,13 @@ class Batch:
         self._now = max(process.clock(), self._now + 1e-6)
         has_room = process.has_room(name, self._promised[name])
         step = Step(
-            service.tables, self._read, process.entropy, now=self._now, worker=process.worker, has_room=has_room
+            service.tables,
+            self._read,
+            process.entropy,
+            now=self._now,
+            worker=process.worker,
+            has_room=has_room,
+            redactor=process.redactor,
         )
         answer = mail.decide(service, step, message)
         for to, outgoing in step.messages:

@@ -16,11 +16,12 @@ import msgspec
 
 from checkrein.errors import Refusal, UnavailableError, summarize
 from checkrein.messages import Message, Received, Record, inbox_topic
+from checkrein.redaction.logs import KNOWN
 from checkrein.shell import mail
 from checkrein.shell.batch import Batch, Process
 from checkrein.shell.database import ConflictError
 from checkrein.shell.service import Service
-from checkrein.shell.state import Key, Letter
+from checkrein.shell.state import Key, Letter, RunState
 from checkrein.shell.store import Store
 from checkrein.shell.sweep import Sweeper
 from checkrein.shell.watch import Watchers
@@ -204,7 +205,7 @@ class Shell:
         for service, key, work in batch.work:
             self._busy[key] += 1
             self.process.tasks[service.name] += not isinstance(work, Letter)
-            self._keep(asyncio.create_task(self._perform(service, key, work)))
+            self._keep(asyncio.create_task(self._perform(service, key, work, batch.changed.get(key, (None,))[0])))
 
     def _keep(self, task: asyncio.Task[None]) -> None:
         self._tasks.add(task)
@@ -241,7 +242,9 @@ class Shell:
             await self._settle([_Delivery(service.name, mail.Quarantined(record, summarize(error)))])
         delivery.settle(Refusal(500, "internal_error", "The request could not be handled. The server's log says why."))
 
-    async def _perform(self, service: Service, key: Key, work: object) -> None:
+    async def _perform(self, service: Service, key: Key, work: object, state: object) -> None:
+        if isinstance(state, RunState):
+            KNOWN.set(state.sensitive)
         try:
             async for outcome in self._deliver(work) if isinstance(work, Letter) else service.perform(work):
                 await self._submit(service.name, outcome, patient=True)

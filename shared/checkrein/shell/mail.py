@@ -13,7 +13,7 @@ from checkrein.shell.service import Service
 from checkrein.shell.state import Bookmark, Letter, Payload
 from checkrein.shell.step import Event, Orphaned, Step, decoder, encode
 from checkrein.traces import traceparent
-from checkrein.values import repaired
+from checkrein.values import digest, repaired
 
 MAX_LETTER_BYTES = 64 * 1024
 
@@ -90,8 +90,22 @@ def post_event(step: Step, service: str, event: Event) -> None:
 
 
 def _dead_letter(service: Service, step: Step, record: Record, reason: str) -> None:
-    tenant = service.topics.get(record.topic, "default")
-    step.send("audit", DeadLettered(service.name, tenant, record, repaired(reason)))
+    """Audit gets a masked copy. The record itself waits among the payloads, for a redrive."""
+    tenant, payload_id = service.topics.get(record.topic, "default"), f"refused_{digest(service.name, record)[:28]}"
+    if step.get(Payload, payload_id) is None:
+        step.add(Payload(payload_id, tenant, "", msgspec.Raw(encode(Received(record)))))
+    known: list[str] = []
+
+    def masked(value: bytes | None, name: str = "") -> bytes | None:
+        return value and step.redactor.field(name, value.decode(errors="backslashreplace"), known).encode(
+            errors="replace"
+        )
+
+    headers = [(step.redactor.text(name), masked(value, name)) for name, value in record.headers]
+    copy = msgspec.structs.replace(record, headers=headers, value=masked(record.value))
+    step.send(
+        "audit", DeadLettered(service.name, tenant, copy, step.redactor.text(repaired(reason), known), payload_id)
+    )
 
 
 def _post(step: Step, topic: str, subject: Subject | None, content_type: str, value: bytes) -> None:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from msgspec import Raw, Struct
+from msgspec import Raw, Struct, field
 from sqlalchemy import Table
 
 from checkrein.messages import Subject
@@ -30,7 +30,12 @@ class State(Struct):
         return ()
 
 
-class RunState(State):
+class _Discreet(State, kw_only=True):
+    sensitive: list[str] = field(default_factory=list)
+    """Values that must stay masked in its records, also where nothing else would give them away."""
+
+
+class RunState(_Discreet):
     """A state that belongs to a run, and numbers the audit records that it gives rise to."""
 
     subject: Subject

@@ -14,6 +14,7 @@ import msgspec
 from sqlalchemy import Table
 
 from checkrein.messages import Message, Recorded, Subject
+from checkrein.redaction import Redactor
 from checkrein.shell.state import Key, RunState, State
 from checkrein.shell.tables import Tables
 
@@ -25,6 +26,9 @@ encode = msgspec.json.Encoder().encode
 @cache
 def decoder(kind: Any) -> msgspec.json.Decoder[Any]:
     return msgspec.json.Decoder(kind)
+
+
+usual_redactor = cache(Redactor)
 
 
 def first_id_at(prefix: str, time: float) -> str:
@@ -70,9 +74,11 @@ class Step:
         now: float,
         worker: str,
         has_room: bool,
+        redactor: Redactor | None = None,
     ) -> None:
         self._tables, self._read, self._entropy = tables, read, entropy
         self.now, self.worker, self.has_room = now, worker, has_room
+        self.redactor = redactor or usual_redactor()
         self.states: dict[Key, State] = {}
         self.relied_on: list[Key] = []
         self.deleted: list[Key] = []
@@ -119,10 +125,11 @@ class Step:
         self.work.append((self._key(state), work))
 
     def record(self, state: RunState, type: str, /, **data: object) -> None:
-        """Add to the run's audit record."""
+        """Add to the run's audit record. Secrets and personal data are masked here, before they leave the service."""
+        masked = msgspec.Raw(self.redactor.record(encode(data), state.sensitive))
         state.records += 1
         stream = state.stream(self.service)
-        self.send("audit", Recorded(state.subject, stream, state.records, type, self.now, msgspec.Raw(encode(data))))
+        self.send("audit", Recorded(state.subject, stream, state.records, type, self.now, masked))
 
     def new_id(self, prefix: str) -> str:
         """An id that sorts by time, which keeps lists in order and indexes compact."""

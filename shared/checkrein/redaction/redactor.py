@@ -1,0 +1,194 @@
+"""Finds what must be masked, and masks it.
+
+One pass of RE2 says which finders have any chance with a text. For most texts that is none, and all that they cost.
+"""
+
+import re
+import secrets
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import re2
+
+from checkrein.redaction import credentials, documents, folding, masks, personal
+from checkrein.redaction.documents import Field
+from checkrein.redaction.finders import Finder, by_pattern, by_value
+from checkrein.redaction.folding import Folded, comparable
+
+MIN_SECRET_CHARACTERS = 8
+MIN_REMEMBERED_CHARACTERS = 4
+MAX_REMEMBERED_CHARACTERS = 20_000
+MAX_REMEMBERED_VALUES = 200
+MAX_NESTED_DOCUMENTS = 6
+MAX_NAME_CHARACTERS = 64
+
+_PRINCIPALS = frozenset({"requester", "approver", "principal", "by"})
+"""The fields of a record that name a principal."""
+_FOREIGN = frozenset({"arguments", "result", "context", "facts", "output"})
+"""The fields of a record under which a tool, a model or a caller has chosen the names."""
+_ALSO_THINGS = ("authorization", "token")
+"""As an object, one of these is a payment's authorization or a stored card, with ids and amounts."""
+
+
+class Redactor:
+    """Without a `key` it makes one up, so that its pseudonyms match nobody else's.
+
+    Where a method takes `known`, that is what `record` has remembered for a run, and is masked too.
+    """
+
+    def __init__(
+        self,
+        key: bytes | None = None,
+        *,
+        values: Iterable[str] = (),
+        fields: Collection[str] = (),
+        patterns: Mapping[str, str] = {},
+    ) -> None:
+        self._key = key or secrets.token_bytes(32)
+        self._finders = [*personal.FINDERS, *credentials.FINDERS, *(by_pattern(*each) for each in patterns.items())]
+        if wanted := {comparable(value) for value in values if len(value) >= MIN_SECRET_CHARACTERS}:
+            self._finders.append(by_value("secret", wanted))
+        self._secret_name = re.compile(rf"(?i)(?:{credentials.SECRET_NAMES})\Z")
+        self._sensitive_name = re.compile(rf"(?i)(?:{credentials.spellings(fields) or '(?!)'})\Z")
+        if fields:
+            names, unquoted = credentials.spellings(fields), r"[^\n\"',;&}。]*[^\s\"',;&}。.]"
+            self._finders.append(credentials.by_name("sensitive", names, start=r"(?<![a-z\d_])", unquoted=unquoted))
+        options = re2.Options()
+        options.max_mem = 64 * 1024 * 1024
+        self._hints = re2.Set.SearchSet(options)
+        for hint in (*(finder.hint for finder in self._finders), folding.HINT):
+            self._hints.Add(hint)
+        self._hints.Compile()
+
+    def text(self, text: str, known: Sequence[str] = ()) -> str:
+        """Mask a text. If it is JSON, it stays JSON."""
+        if not known and self._is_plain(text.encode(errors="replace")):
+            return text
+        return self._mask(text, "", list(known))
+
+    def json(self, document: bytes, known: Sequence[str] = ()) -> bytes:
+        """Mask valid JSON, which stays valid. A masked number becomes a string."""
+        return self._mask_json(document, Field(), list(known))
+
+    def record(self, data: bytes, known: list[str]) -> bytes:
+        """Mask a record's data but for its principals' names, and add to `known` what only a name gave away."""
+        return self._mask_json(data, Field(own=True), known)
+
+    def field(self, name: str, text: str, known: list[str]) -> str:
+        """Mask the value of a header or an attribute, whose name may say that it is secret. Adds to `known`."""
+        return self._mask(text, name, known)
+
+    def pseudonym(self, value: str) -> str:
+        """What the masks for this value hold."""
+        return masks.pseudonym(self._key, value)
+
+    def _is_plain(self, text: bytes) -> bool:
+        hinted, needs_folding = self._hints.Match(text), [len(self._finders)]
+        if hinted == needs_folding:
+            hinted = self._hints.Match(Folded(text.decode(errors="replace")).text.encode(errors="replace"))
+        return hinted in (None, needs_folding)
+
+    def _mask_json(self, document: bytes, root: Field, known: list[str]) -> bytes:
+        if not known and self._is_plain(document):
+            return document
+        return self._mask(document.decode(errors="replace"), root, known).encode(errors="replace")
+
+    def _mask(self, text: str, root: Field | str, known: list[str]) -> str:
+        """A value may stand in prose ahead of the field that gives it away. The text is then read a second time."""
+        first = _Reading(self, _among(known, text))
+        masked = first.read(text, root)
+        if not (news := [value for value in first.learned if value not in known]):
+            return masked
+        known[:] = _latest(known + news)
+        return _Reading(self, _among(known, text)).read(text, root)
+
+
+@dataclass(slots=True)
+class _Reading:
+    redactor: Redactor
+    known: list[Finder]
+    learned: dict[str, None] = field(default_factory=dict)
+    nesting: int = 0
+
+    def read(self, text: str, root: Field | str) -> str:
+        """`root` is where a JSON document stands, or the name of any other text."""
+        if isinstance(root, str):
+            return self._value(text, self._enter(Field(), root))
+        return documents.rewrite(text, root, self._enter, self._value)
+
+    def _enter(self, parent: Field, name: str) -> Field:
+        name, kind = name[-MAX_NAME_CHARACTERS:], parent.kind
+        if kind == "secret" and parent.name.lower().endswith(_ALSO_THINGS):
+            kind = None
+        if self.redactor._secret_name.search(name):
+            kind = "secret"
+        elif not parent.own and self.redactor._sensitive_name.match(name):
+            kind = "sensitive"
+        return Field(name, parent.depth + 1, kind, parent.own and name not in _FOREIGN)
+
+    def _value(self, value: str, place: Field) -> str:
+        if place.kind and value and not masks.MASK.fullmatch(value):
+            self.learned[comparable(value).strip()] = None
+            return self._mask_for(place.kind, value)
+        if place.own and place.depth == 1 and place.name in _PRINCIPALS:
+            return value
+        if self.nesting < MAX_NESTED_DOCUMENTS and documents.is_document(value):
+            self.nesting += 1
+            value = self.read(value, Field(place.name))
+            self.nesting -= 1
+            return value
+        is_namesake = place.own and self.redactor._sensitive_name.match(place.name)
+        return self._prose(value, f"{place.name}: " if place.name and not is_namesake else "")
+
+    def _prose(self, value: str, label: str) -> str:
+        finders, hints = self.redactor._finders, self.redactor._hints
+        hinted = hints.Match((label + value).encode(errors="replace"))
+        if not (hinted or self.known):
+            return value
+        folded = Folded(value)
+        text, start = label + folded.text, len(label)
+        if folded.text != value:
+            hinted = hints.Match(text.encode(errors="replace"))
+        chosen = [finders[index] for index in sorted(hinted or ()) if index < len(finders)]
+        pieces, done = [], 0
+        for begin, end, finder in _spans([*chosen, *self.known], text, start):
+            if finder.labelled and not text[begin:end].isalpha():
+                self.learned[text[begin:end].lower()] = None
+            pieces += value[done : folded.origin(begin - start)], self._mask_for(finder.kind, text[begin:end])
+            done = folded.origin(end - start)
+        return "".join(pieces) + value[done:]
+
+    def _mask_for(self, kind: str, value: str) -> str:
+        return f"[{kind}:{self.redactor.pseudonym(value)}]"
+
+
+def _spans(finders: list[Finder], text: str, start: int) -> list[tuple[int, int, Finder]]:
+    """What the finders find from `start` on, in order. Finds that overlap become one, and masks stay as they are."""
+    found: list[tuple[int, int, Finder | None]] = [(*mask.span(), None) for mask in masks.MASK.finditer(text, start)]
+    for finder in finders:
+        found += [
+            (max(begin, start), end, finder) for begin, end in finder.find(text, start) if end > max(begin, start)
+        ]
+    merged: list[tuple[int, int, Finder | None]] = []
+    for begin, end, cause in sorted(found, key=lambda span: (span[0], -span[1])):
+        if not merged or begin >= merged[-1][1]:
+            merged.append((begin, end, cause))
+        elif end > merged[-1][1]:
+            merged[-1] = merged[-1][0], end, merged[-1][2] or cause
+    return [(begin, end, cause) for begin, end, cause in merged if cause]
+
+
+def _among(known: list[str], text: str) -> list[Finder]:
+    whole = comparable(text) if known else ""
+    return [by_value("sensitive", present)] if (present := [value for value in known if value in whole]) else []
+
+
+def _latest(values: list[str]) -> list[str]:
+    """As many of the newest values as a run may remember."""
+    kept: list[str] = []
+    room = MAX_REMEMBERED_CHARACTERS
+    for value in reversed(values):
+        if MIN_REMEMBERED_CHARACTERS <= len(value) <= room and len(kept) < MAX_REMEMBERED_VALUES:
+            kept.append(value)
+            room -= len(value)
+    return kept[::-1]
