@@ -150,7 +150,8 @@ class _Reading:
         if folded.text != value:
             hinted = hints.Match(text.encode(errors="replace"))
         chosen = [finders[index] for index in sorted(hinted or ()) if index < len(finders)]
-        pieces, done = [], 0
+        pieces: list[str] = []
+        done = 0
         for begin, end, finder in _spans([*chosen, *self.known], text, start):
             if finder.labelled and not text[begin:end].isalpha():
                 self.learned[text[begin:end].lower()] = None
