@@ -79,7 +79,10 @@ services:
     <<: *service
     command: serve audit --config examples/shop/checkrein.yaml --host 0.0.0.0
     volumes: [*examples, "audit:/data"]
-    environment: *backend-environment
+    environment:
+      <<: *backend-environment
+      CHECKREIN_CHECKPOINT_KEY: ${CHECKREIN_CHECKPOINT_KEY:?set it in .env}
+      CHECKREIN_CHECKPOINT_PUBLIC_KEYS: ${CHECKREIN_CHECKPOINT_PUBLIC_KEYS:?set it in .env}
 
   shop:
     <<: *container

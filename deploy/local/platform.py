@@ -13,7 +13,11 @@ from deploy.local.processes import LocalError, Process, Server, answers, free_po
 CHECKREIN = Path(sys.executable).with_name("checkrein")
 SERVICES = ("planner", "executor", "approval", "audit", "gateway")
 EMBEDDED = "all"
-KEY_OF_SERVICE = {"approval": "CHECKREIN_PERMIT_KEY", "executor": "CHECKREIN_PERMIT_PUBLIC_KEY"}
+KEYS_OF_SERVICE = {
+    "approval": ["CHECKREIN_PERMIT_KEY"],
+    "executor": ["CHECKREIN_PERMIT_PUBLIC_KEY"],
+    "audit": ["CHECKREIN_CHECKPOINT_KEY", "CHECKREIN_CHECKPOINT_PUBLIC_KEYS"],
+}
 
 
 class Platform(Server):
@@ -59,6 +63,11 @@ class Platform(Server):
     def pids(self) -> list[int]:
         return [process.pid for replicas in self.processes.values() for process in replicas if process.running]
 
+    @property
+    def checkpoint_keys(self) -> Path:
+        """The file of public keys that an export verifies with."""
+        return self._folder / ("keys" if self._split else f"{EMBEDDED}-0") / "keys" / "checkpoint.pub"
+
     def log(self, service: str, replica: int = 0) -> str:
         """Return all that it has logged, over every start."""
         return self._process(service, replica).log.read_text(errors="replace")
@@ -100,8 +109,7 @@ class Platform(Server):
     def _define(self, service: str, replica: int, keys: Mapping[str, str]) -> Process:
         name = f"{service}-{replica}"
         env = self._env | {"CHECKREIN_DATA_DIR": str(self._folder / name)}
-        if key := KEY_OF_SERVICE.get(service):
-            env[key] = keys[key]
+        env |= {key: keys[key] for key in KEYS_OF_SERVICE.get(service, ())}
         if keys and service != "gateway":
             env["CHECKREIN_PSEUDONYM_KEY"] = keys["CHECKREIN_PSEUDONYM_KEY"]
         if service == "gateway":

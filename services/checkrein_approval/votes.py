@@ -152,6 +152,8 @@ def _refuse_unseen(desk: Desk, voted: Voted) -> Refusal:
         data, url = {"id": voted.approval_id, "refusal": _why(voted, refusal)}, f"/v1/approvals/{voted.approval_id}"
         event_id = f"{voted.approval_id}.{voted.signed_id}"
         desk.step.publish(Event(APPROVALS_TOPIC, "checkrein.approval.decision_refused", event_id, url, data))
+        about = {"approval_id": voted.approval_id, "system": voted.system, **_why(voted, refusal)}
+        desk.step.note(voted.voter.tenant, voted.voter.name, "approval.decision_refused", **about)
     return refusal
 
 

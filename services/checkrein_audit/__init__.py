@@ -1,1 +1,1 @@
-"""The audit service: keeps what every service records about each run, and the Kafka records that were refused."""
+"""The audit service: chains and signs what every service records, and the Kafka records that were refused."""

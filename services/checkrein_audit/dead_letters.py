@@ -57,6 +57,7 @@ def redrive(step: Step, message: Redrive) -> DeadLetter | Refusal:
         return Refusal(410, "gone", "The record has been erased or has outlived its retention. Publish it again.")
     letter.status = "redriven"
     letter.redrives += 1
+    step.note(message.caller.tenant, message.caller.name, "dead_letter.redriven", dead_letter_id=letter.id)
     step.send(letter.refused.service, Stowed(letter.refused.payload_id))
     return letter.public()
 

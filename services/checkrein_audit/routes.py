@@ -1,50 +1,70 @@
-"""The audit service's HTTP handlers: timelines and dead letters."""
+"""The audit service's HTTP handlers: timelines, search, export and dead letters."""
 
 import re
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
-from msgspec import json
-from sqlalchemy import select, tuple_
+from msgspec import Raw
 
 from checkrein.api import endpoints
-from checkrein.api.requests import DeadLetterFilter, Paging
+from checkrein.api.requests import DeadLetterFilter, ExportChoice, Paging, RecordFilter, RecordSearch
 from checkrein.api.routes import Handler, Request
-from checkrein.errors import Refusal, not_found
-from checkrein.messages import Recorded
-from checkrein.resources import AuditRecord, DeadLetter, Page, moment
+from checkrein.api.streams import Streamed
+from checkrein.audit.lines import envelope_of
+from checkrein.audit.signatures import Notary
+from checkrein.errors import not_found
+from checkrein.resources import DeadLetter, Page
 from checkrein.shell.loop import Shell
-from checkrein.shell.step import decoder
+from checkrein_audit import export, reading
 from checkrein_audit.dead_letters import Redrive, StoredDeadLetter
-from checkrein_audit.tables import DEAD_LETTERS, RECORDS
+from checkrein_audit.service import Audit
+from checkrein_audit.tables import DEAD_LETTERS
 
 _RUN_ID = re.compile(r"run_[0-9a-f]{28}")
-_CURSOR = re.compile(r"([0-9]+\.[0-9]+):(\w+):([0-9]{1,9})")
+_FORMATS = {"jsonl": (export.as_json_lines, "application/jsonl"), "csv": (export.as_csv, "text/csv; charset=utf-8")}
 
 
 def handlers(shell: Shell) -> dict[endpoints.Endpoint, Handler]:
     return {
         endpoints.GET_TIMELINE: partial(get_timeline, shell),
+        endpoints.SEARCH_RECORDS: partial(search_records, shell),
+        endpoints.EXPORT_RECORDS: partial(export_records, shell),
+        endpoints.GET_CHAIN: lambda request: export.current_checkpoint(shell, _notary(shell), request.caller.tenant),
         endpoints.LIST_DEAD_LETTERS: partial(list_dead_letters, shell),
         endpoints.GET_DEAD_LETTER: partial(get_dead_letter, shell),
         endpoints.REDRIVE: lambda request: shell.ask("audit", Redrive(request.id, request.caller)),
     }
 
 
-async def get_timeline(shell: Shell, request: Request[Paging, None]) -> Page[AuditRecord]:
+async def get_timeline(shell: Shell, request: Request[Paging, None]) -> Page[Raw]:
     """A run whose first record is still on its way has an empty timeline."""
-    query, order = request.query, (RECORDS.c.time, RECORDS.c.stream, RECORDS.c.number)
-    statement = select(RECORDS.c.body).where(RECORDS.c.run_id == request.id).order_by(*order).limit(query.limit + 1)
-    if query.after:
-        if not (cursor := _CURSOR.fullmatch(query.after)):
-            raise Refusal(422, "invalid_request", "query.after: Pass the `next` of the page before.")
-        statement = statement.where(tuple_(*order) > (float(cursor[1]), cursor[2], int(cursor[3])))
-    found: list[Recorded] = [decoder(Recorded).decode(body) for (body,) in await shell.store.rows(statement)]
-    if not _RUN_ID.fullmatch(request.id) or not all(request.caller.sees(each.subject) for each in found):
+    caller = request.caller
+    lines, rest = await reading.timeline(shell.store, request.id, request.query.limit, request.query.after)
+    is_seen = all(
+        each.tenant == caller.tenant and (each.requester == caller.name or caller.oversees())
+        for each in map(envelope_of, lines)
+    )
+    if not (_RUN_ID.fullmatch(request.id) and is_seen):
         raise not_found("run")
-    page = found[: query.limit]
-    rest = f"{page[-1].time!r}:{page[-1].stream}:{page[-1].number}" if len(found) > query.limit else None
-    return Page([_public(each) for each in page], rest)
+    return Page([Raw(line) for line in lines], rest)
+
+
+async def search_records(shell: Shell, request: Request[RecordSearch, None]) -> Page[Raw]:
+    query, tenant = request.query, request.caller.tenant
+    lines, rest = await reading.search(shell.store, tenant, query, query.limit, query.after, newest=True)
+    return Page([Raw(line) for line in lines], rest)
+
+
+async def export_records(shell: Shell, request: Request[ExportChoice, None]) -> Streamed:
+    query, tenant, notary = request.query, request.caller.tenant, _notary(shell)
+    checkpoint = await export.current_checkpoint(shell, notary, tenant)
+    if query.format == "jsonl" and query.model_fields_set.isdisjoint(RecordFilter.model_fields):
+        pages = export.whole(shell, notary, checkpoint)
+    else:
+        pages = export.matching(shell.store, tenant, query)
+    write, media_type = _FORMATS[query.format]
+    disposition = f'attachment; filename="audit-{checkpoint.time:%Y%m%dT%H%M%SZ}.{query.format}"'
+    return Streamed(write(pages), {"content-type": media_type, "content-disposition": disposition})
 
 
 async def list_dead_letters(shell: Shell, request: Request[DeadLetterFilter, None]) -> Page[DeadLetter]:
@@ -63,14 +83,5 @@ async def get_dead_letter(shell: Shell, request: Request[Any, None]) -> DeadLett
     return letter.public(with_content=True)
 
 
-def _public(recorded: Recorded) -> AuditRecord:
-    return AuditRecord(
-        id=f"{recorded.subject.run_id}:{recorded.stream}:{recorded.number}",
-        run_id=recorded.subject.run_id,
-        trace_id=recorded.subject.trace_id,
-        stream=recorded.stream,
-        number=recorded.number,
-        type=recorded.type,
-        time=moment(recorded.time),
-        data=json.decode(recorded.data),
-    )
+def _notary(shell: Shell) -> Notary:
+    return cast("Audit", shell.process.services["audit"]).notary

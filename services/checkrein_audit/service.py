@@ -1,24 +1,47 @@
-"""The audit service's state machine. A record is known by its run, stream and number, so a second copy adds nothing."""
+"""The audit service's state machine."""
 
-from checkrein.messages import DeadLettered, Recorded
+from collections.abc import AsyncIterator
+
+from checkrein.audit.signatures import Notary
+from checkrein.config.schema import Config
+from checkrein.messages import DeadLettered, Message, Recorded
 from checkrein.shell.service import Service
-from checkrein.shell.step import Step, encode
-from checkrein_audit import dead_letters
-from checkrein_audit.tables import RECORDS, TABLES
+from checkrein.shell.step import Due, Gathered, Step
+from checkrein.shell.store import Store
+from checkrein_audit import chains, dead_letters, erasure, expiry, records
+from checkrein_audit.tables import TABLES
+
+Incoming = Gathered | Due | erasure.Erase | expiry.Expired | DeadLettered | dead_letters.Redrive
 
 
 class Audit(Service):
     tables = TABLES
     inbox = (Recorded, DeadLettered)
+    gathers = Recorded
 
-    def decide(self, step: Step, message: Recorded | DeadLettered | dead_letters.Redrive) -> object:
+    def __init__(self, config: Config, store: Store, notary: Notary) -> None:
+        self.notary = notary
+        self._settings, self._store = config.audit, store
+
+    def decide(self, step: Step, message: Incoming) -> object:
+        notary, publish_at = self.notary, step.now + self._settings.checkpoint_every
         match message:
-            case Recorded():
-                step.append(
-                    RECORDS, message.subject.run_id, message.stream, message.number, message.time, encode(message)
-                )
+            case Gathered(messages):
+                records.keep(step, notary, messages, publish_at=publish_at)
+            case Due(kind, id):
+                if kind is chains.Chain:
+                    chains.publish(step, notary, id)
+                # Every config is recorded, so a new `keep` is noticed with the checkpoint that follows.
+                expiry.keep_time(step, self._settings.keep)
+            case erasure.Erase():
+                erasure.erase(step, notary, message)
+            case expiry.Expired():
+                expiry.expire(step, notary, message, publish_at=publish_at)
             case DeadLettered():
                 dead_letters.keep(step, message)
             case dead_letters.Redrive():
                 return dead_letters.redrive(step, message)
         return None
+
+    def perform(self, work: float) -> AsyncIterator[Message]:
+        return expiry.find_expired(self._store, before=work)

@@ -1,20 +1,48 @@
 """The audit service's tables."""
 
-from sqlalchemy import Column, Double, Index, Integer, LargeBinary, Table, Text
+from sqlalchemy import BigInteger, Column, Double, Index, Integer, LargeBinary, Table, Text
 
-from checkrein.shell.tables import Identifier, Tables, fixed_column
+from checkrein.shell.state import State
+from checkrein.shell.tables import Identifier, Tables, fixed_column, sparse_index
+from checkrein_audit.chains import Chain
 from checkrein_audit.dead_letters import StoredDeadLetter
 
-TABLES = Tables("audit")
 
+class Expiry(State):
+    """When to look for expired records next."""
+
+    next_at: float | None = None
+
+    def due_at(self) -> float | None:
+        return self.next_at
+
+
+TABLES = Tables("audit")
+TABLES.states(Expiry, "expiry")
+
+CHAINS = TABLES.states(Chain, "chains", fixed_column("tenant"), Index("audit_chains_by_tenant", "tenant"))
+
+# `body` is the record, and the rest are copies to search by. A run's first record names the run in `opens`.
+# A place is not unique, so that a forged row cannot block the true one. An export then shows both.
 RECORDS = Table(
     "audit_records",
     TABLES.metadata,
-    Column("run_id", Identifier, primary_key=True),
-    Column("stream", Identifier, primary_key=True),
-    Column("number", Integer, primary_key=True),
+    Column("id", Identifier, primary_key=True),
+    Column("tenant", Identifier, nullable=False),
+    Column("chain", Integer, nullable=False),
+    Column("position", BigInteger, nullable=False),
+    Column("number", Integer, nullable=False),
     Column("time", Double, nullable=False),
+    Column("trace_id", Identifier, nullable=False),
+    Column("opens", Identifier),
+    Column("type", Text, nullable=False),
+    Column("principal", Text, nullable=False),
+    Column("tool", Text),
+    Column("verdict", Text),
     Column("body", LargeBinary, nullable=False),
+    Index("audit_records_by_place", "tenant", "chain", "position"),
+    Index("audit_records_by_time", "tenant", "time"),
+    sparse_index("audit_records_by_trace", "trace_id", on="opens"),
 )
 
 DEAD_LETTERS = TABLES.states(

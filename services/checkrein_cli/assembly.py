@@ -19,6 +19,8 @@ from checkrein import keys
 from checkrein.api.endpoints import ENDPOINTS, Endpoint
 from checkrein.api.routes import View, view
 from checkrein.api.tokens import Tokens
+from checkrein.audit.configs import config_notes
+from checkrein.audit.signatures import Notary
 from checkrein.config.loading import load_config
 from checkrein.config.schema import Config
 from checkrein.errors import ConfigError
@@ -107,6 +109,14 @@ class Assembly:
     @property
     def redactor(self) -> Redactor:
         return self.editions[-1].redactor if self.editions else usual_redactor()
+
+    async def record_config(self, type: str = "config.loaded", **more: object) -> None:
+        """Have each service record the config that is in force. The shell must be running."""
+        if self.parts:
+            shell, config = self.parts.shell, self.editions[-1].config
+            await asyncio.gather(
+                *(shell.tell(name, config_notes(config, name, type, **more)) for name in self.parts.local)
+            )
 
     async def require_health(self) -> None:
         if self.shell:
@@ -199,4 +209,5 @@ def _service(name: str, config: Config, settings: Settings, store: Store, outbou
             return Executor(config, outbound, keys.verifying_key(settings.data_dir))
         case "approval":
             return Approvals(config, outbound, keys.signing_key(settings.data_dir))
-    return Audit()
+    notary = Notary(keys.checkpoint_key(settings.data_dir), keys.checkpoint_public_keys(settings.data_dir))
+    return Audit(config, store, notary)

@@ -89,9 +89,10 @@ def _add_project(commands: Commands) -> None:
     serve.add_argument("--port", type=_port, default=8080, help="default: %(default)s")
 
     keys = _command(commands, "keys", "project:keys", "make the keys that split services need")
+    keys.add_argument("--rotate", action="store_true", help="replace the checkpoint key, and keep its public half")
     formats = keys.add_mutually_exclusive_group()
-    formats.add_argument("--json", action="store_true", help="print both keys as JSON")
-    formats.add_argument("--env", action="store_true", help="print both keys as NAME=value lines")
+    formats.add_argument("--json", action="store_true", help="print the keys as JSON")
+    formats.add_argument("--env", action="store_true", help="print the keys as NAME=value lines")
 
 
 def _add_imports(commands: Commands) -> None:

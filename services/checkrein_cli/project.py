@@ -38,16 +38,17 @@ def serve(options: Namespace) -> None:
 
 
 def keys(options: Namespace) -> None:
-    from checkrein.keys import PRIVATE, PSEUDONYM, PUBLIC, ensure_keys
+    from checkrein import keys
 
     data_dir = Settings.from_environment().data_dir
-    pair = ensure_keys(data_dir)
+    if options.rotate:
+        keys.rotate_checkpoint_key(data_dir)
+    pair = keys.ensure_keys(data_dir)
     if options.json:
         say_json(pair)
     elif options.env:
         say(*(f"{variable}={key}" for variable, key in pair.items()))
     else:
         say(f"The keys are in {data_dir / 'keys'}. Give each service its own, as a file or a variable:")
-        say(*table([("", "approval", "permit.key", PRIVATE, "secret"), ("", "executor", "permit.pub", PUBLIC, "")]))
-        say(f"Every service but the gateway also needs pseudonym.key, or {PSEUDONYM}. It is secret.")
+        say(*table(("", holders, keys.FILES[name], name, note) for name, holders, note in keys.HOLDERS))
         say("`checkrein keys --env` prints their values.")

@@ -83,6 +83,7 @@ async def _serve(names: list[str], config_path: Path, host: str, port: int) -> N
         gc.enable()
         async with asyncio.TaskGroup() as tasks:
             stepping = tasks.create_task(assembly.shell.run()) if assembly.shell else None
+            await assembly.record_config()
             if assembly.shell and assembly.kafka:
                 await assembly.kafka.subscribe(assembly.shell, tasks)
             reloading = tasks.create_task(keep_reloading(assembly, reload, tasks))

@@ -31,10 +31,13 @@ class Switched(Message):
 def switch(brakes: Brakes, message: Switched) -> Page[Stop]:
     step, caller, target = brakes.step, message.caller, message.target
     board = _switchboard(step, caller.tenant)
+    tool = {"tool": target.removeprefix("tool:")} if target.startswith("tool:") else {}
     if message.on:
+        step.note(caller.tenant, caller.name, "stop.set", target=target, comment=message.comment, **tool)
         board.stops.setdefault(target, Stop(target, caller.name, moment(step.now), message.comment))
         brakes.shut(_brake_id(caller.tenant, target), shut=True)
     elif board.stops.pop(target, None):
+        step.note(caller.tenant, caller.name, "stop.lifted", target=target, **tool)
         brakes.shut(_brake_id(caller.tenant, target), shut=False)
     return board.public()
 

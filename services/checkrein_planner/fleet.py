@@ -8,6 +8,7 @@ from sqlalchemy import select
 from checkrein.api.requests import Bulk, UsageFilter
 from checkrein.api.routes import Request
 from checkrein.errors import Refusal
+from checkrein.messages import Noted
 from checkrein.resources import BulkResult, Page, Usage, UsageTotal
 from checkrein.shell.loop import Shell
 from checkrein.shell.step import first_id_at
@@ -43,6 +44,9 @@ async def steer_runs(shell: Shell, request: Request[Any, Bulk]) -> BulkResult:
             return False
         return True
 
+    if not bulk.preview:  # Each run that it changes then says so in its own record.
+        asked = bulk.model_dump(mode="json", exclude={"preview"}, exclude_unset=True) | {"matched": len(ids)}
+        await shell.ask("planner", Noted(caller.tenant, caller.name, "runs.steered", asked))
     for start in () if bulk.preview else range(0, len(ids), STEERED_AT_ONCE):
         changed += sum(await asyncio.gather(*map(steer, ids[start : start + STEERED_AT_ONCE])))
     return BulkResult(len(ids), changed, ids[:RUNS_SHOWN], ids[-1] if ids else None, more=len(found) > len(ids))

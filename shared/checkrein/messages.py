@@ -15,6 +15,9 @@ RUNS_TOPIC = "checkrein.runs"
 APPROVALS_TOPIC = "checkrein.approvals"
 DECISIONS_TOPIC = "checkrein.decisions"
 DEAD_LETTERS_TOPIC = "checkrein.dead-letters"
+CHECKPOINTS_TOPIC = "checkrein.checkpoints"
+
+NO_RUN = "-"
 
 Id = Annotated[str, Meta(pattern=r"^[\w.:-]{1,128}$")]
 
@@ -163,13 +166,23 @@ class ApprovalSettled(RunMessage, tag="approval_settled.1"):
 
 
 class Recorded(RunMessage, tag="recorded.1"):
-    """Any service to audit."""
+    """Any service to audit. `principal` is whoever acted, if not the requester. The run's id may be NO_RUN."""
 
     stream: Id
-    number: int
+    number: Annotated[int, Meta(ge=1, lt=10**9 - 1)]
     type: Id
     time: float
     data: Raw
+    principal: str | None = None
+
+
+class Noted(Message):
+    """Has the service that is asked record something that belongs to no run, as `Step.note` does."""
+
+    tenant: str
+    principal: str
+    type: str
+    data: dict[str, Any]
 
 
 class Record(Struct, frozen=True):

@@ -167,3 +167,5 @@ agents:
     instructions: Do as you are asked.
     tools: *whitelist
     limits: {rounds: 2, calls: 3}
+
+audit: {checkpoint_every: 2s}

@@ -7,6 +7,7 @@ from contextvars import Context
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+from checkrein.audit.signatures import Notary
 from checkrein.errors import UnavailableError
 from checkrein.messages import Received
 from checkrein.outbound import Outbound
@@ -35,11 +36,11 @@ class _Wire(Outbound):
 
 
 _KEY = Ed25519PrivateKey.from_private_bytes(bytes(range(32)))
+NOTARY = Notary(Ed25519PrivateKey.from_private_bytes(bytes(range(1, 33))))
 # These remember nothing, so every process of every seed can share them.
 _STATELESS = {
     "executor": Executor(CONFIG, _Wire(), _KEY.public_key(), now),
     "approval": Approvals(CONFIG, _Wire(), _KEY),
-    "audit": Audit(),
 }
 
 
@@ -49,8 +50,9 @@ class Process:
         self._name = f"{services[0] if len(services) == 1 else 'server'}#{len(world.processes)}"
         self.alive = True
         store = WatchedStore(Line(world, self, exclusive=world.broker is None))
+        own = {"planner": lambda: Planner(CONFIG, store, _Wire()), "audit": lambda: Audit(CONFIG, store, NOTARY)}
         self.shell = Shell(
-            [Planner(CONFIG, store, _Wire()) if name == "planner" else _STATELESS[name] for name in services],
+            [_STATELESS.get(name) or own[name]() for name in services],
             store,
             world.broker and world.broker.publish,
             clock=world.loop.time,

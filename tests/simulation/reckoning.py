@@ -1,15 +1,18 @@
 """The promises that must hold in the end, once the faults have stopped and everything has come to rest."""
 
-import json
 from collections import defaultdict
 
-from checkrein.messages import Recorded
-from checkrein.resources import FINAL_STATUSES
+from msgspec import json
+
+from checkrein.audit.verification import VerificationError, verify
+from checkrein.resources import FINAL_STATUSES, AuditRecord
 from checkrein_approval.state import StoredApproval
+from checkrein_audit.chains import Chain, checkpoint
 from checkrein_audit.dead_letters import StoredDeadLetter
 from checkrein_audit.tables import RECORDS
 from checkrein_executor.ledger import Ledger
 from checkrein_planner.state import StoredRun
+from tests.simulation.processes import NOTARY
 
 LOST = "an acknowledged request is kept, and one key makes one run"
 STUCK = "every run ends or names what it waits for"
@@ -27,6 +30,7 @@ def reckon(world):
     require(len(started) == len(world.plans) and {id for _, id in started} == runs.keys(), LOST, sorted(started))
     for letter in disk.all(StoredDeadLetter):
         require(False, FAULTY, letter)
+    _check_chains(world)
     records = _check_streams(world, runs)
     for run in runs.values():
         _check_standing(world, run)
@@ -48,13 +52,26 @@ def reckon(world):
     world.story.reached["an Idempotency-Key is repeated"] += len(world.people.acknowledged) - len(started)
 
 
+def _check_chains(world):
+    chains = world.disk.all(Chain)
+    for tenant in {chain.tenant for chain in chains}:
+        signed = checkpoint(NOTARY, tenant, [each for each in chains if each.tenant == tenant], world.loop.time())
+        rows = world.disk.sql(f"SELECT body FROM {RECORDS.name} WHERE tenant = ? ORDER BY chain, position", (tenant,))
+        try:
+            faults = verify([json.encode(signed), *(line for (line,) in rows)], NOTARY).gaps
+        except VerificationError as error:
+            faults = error
+        world.story.require(not faults, UNRECORDED, faults)
+        world.story.reached["a tenant has several chains"] += len(signed.chains) > 1
+
+
 def _check_streams(world, runs):
     """Return the data of the audit records, by call or run id and by type."""
     numbers, records = defaultdict(list), defaultdict(list)
-    for record in world.disk.all(Recorded, RECORDS):
-        data = json.loads(bytes(record.data))
-        numbers[record.subject.run_id, record.stream].append(record.number)
-        records[data.get("call_id", record.subject.run_id), record.type].append(data)
+    for record in (each for each in world.disk.all(AuditRecord, RECORDS) if each.run_id):
+        data = record.data
+        numbers[record.run_id, record.stream].append(record.number)
+        records[data.get("call_id", record.run_id), record.type].append(data)
         kind = data.get("code") or data.get("by", "").partition(":")[0] or ("contradicts" * data.get("contradicts", 0))
         world.story.reached[f"record: {record.type} {kind}".rstrip()] += 1
         if record.type == "fact.failed" and "executor stopped" in data["error"]:

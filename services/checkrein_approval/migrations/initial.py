@@ -12,6 +12,7 @@ down_revision = None
 def upgrade() -> None:
     op.create_table("approval_leases", *lease_layout())
     op.create_table("approval_outbox", *state_layout("approval_outbox"))
+    op.create_table("approval_journals", *state_layout("approval_journals"))
     op.create_table("approval_deliveries", *state_layout("approval_deliveries"))
     op.create_table(
         "approval_requests",

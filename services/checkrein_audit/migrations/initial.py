@@ -1,9 +1,9 @@
-"""The record of each run, and dead letters."""
+"""The chained record, and dead letters."""
 
 from alembic import op
-from sqlalchemy import Column, Double, Index, Integer, LargeBinary, Text
+from sqlalchemy import BigInteger, Column, Double, Index, Integer, LargeBinary, Text
 
-from checkrein.shell.tables import Identifier, fixed_column, lease_layout, state_layout
+from checkrein.shell.tables import Identifier, fixed_column, lease_layout, sparse_index, state_layout
 
 revision = "1"
 down_revision = None
@@ -11,14 +11,28 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table("audit_leases", *lease_layout())
-    op.create_table("audit_outbox", *state_layout("audit_outbox"))
+    for name in ("outbox", "journals", "expiry"):
+        op.create_table(f"audit_{name}", *state_layout(f"audit_{name}"))
+    by_tenant = fixed_column("tenant"), Index("audit_chains_by_tenant", "tenant")
+    op.create_table("audit_chains", *state_layout("audit_chains", *by_tenant))
     op.create_table(
         "audit_records",
-        Column("run_id", Identifier, primary_key=True),
-        Column("stream", Identifier, primary_key=True),
-        Column("number", Integer, primary_key=True),
+        Column("id", Identifier, primary_key=True),
+        Column("tenant", Identifier, nullable=False),
+        Column("chain", Integer, nullable=False),
+        Column("position", BigInteger, nullable=False),
+        Column("number", Integer, nullable=False),
         Column("time", Double, nullable=False),
+        Column("trace_id", Identifier, nullable=False),
+        Column("opens", Identifier),
+        Column("type", Text, nullable=False),
+        Column("principal", Text, nullable=False),
+        Column("tool", Text),
+        Column("verdict", Text),
         Column("body", LargeBinary, nullable=False),
+        Index("audit_records_by_place", "tenant", "chain", "position"),
+        Index("audit_records_by_time", "tenant", "time"),
+        sparse_index("audit_records_by_trace", "trace_id", on="opens"),
     )
     op.create_table(
         "audit_dead_letters",

@@ -11,6 +11,7 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table("executor_leases", *lease_layout())
+    op.create_table("executor_journals", *state_layout("executor_journals"))
     for name in ("outbox", "claims", "closures", "brakes", "tickets", "meters", "switchboards"):
         op.create_table(f"executor_{name}", *state_layout(f"executor_{name}"))
     unknown = Column("unknown_in", Text), sparse_index("executor_ledgers_unknown", "unknown_in", "id", on="unknown_in")

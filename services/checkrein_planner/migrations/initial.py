@@ -11,6 +11,7 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table("planner_leases", *lease_layout())
+    op.create_table("planner_journals", *state_layout("planner_journals"))
     for name in ("outbox", "intakes", "bookmarks", "brakes", "tickets", "meters"):
         op.create_table(f"planner_{name}", *state_layout(f"planner_{name}"))
     op.create_table(

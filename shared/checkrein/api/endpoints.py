@@ -8,6 +8,7 @@ from checkrein.resources import (
     Approval,
     AuditRecord,
     BulkResult,
+    Checkpoint,
     DeadLetter,
     DirectCall,
     Effect,
@@ -75,6 +76,25 @@ CALL_TOOL = Endpoint(
 GET_TIMELINE = Endpoint(
     "audit", "GET", "/v1/runs/{id}/timeline", "Read a run's record", _READERS, Page[AuditRecord], query=requests.Paging
 )
+SEARCH_RECORDS = Endpoint(
+    "audit",
+    "GET",
+    "/v1/audit/records",
+    "Search the record",
+    ("auditor",),
+    Page[AuditRecord],
+    query=requests.RecordSearch,
+)
+EXPORT_RECORDS = Endpoint(
+    "audit",
+    "GET",
+    "/v1/audit/export",
+    "Stream the record as JSON Lines or CSV",
+    ("auditor",),
+    str,
+    query=requests.ExportChoice,
+)
+GET_CHAIN = Endpoint("audit", "GET", "/v1/audit/chain", "Get a signed checkpoint", ("auditor",), Checkpoint)
 LIST_APPROVALS = Endpoint(
     "approval",
     "GET",

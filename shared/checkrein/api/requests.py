@@ -1,13 +1,14 @@
 """What callers send: bodies and query strings. An unknown field is refused, so a misspelt one cannot be missed."""
 
 import re
+from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
 
 from checkrein.config.fields import Seconds
 from checkrein.config.schema import Limits
-from checkrein.resources import ApprovalStatus, Decision, Reason, RunStatus
+from checkrein.resources import ApprovalStatus, Decision, Reason, RunStatus, Verdict
 from checkrein.values import to_json
 
 MAX_BODY_BYTES = 4 * 1024 * 1024
@@ -24,6 +25,7 @@ def _small_context(context: dict[str, Any]) -> dict[str, Any]:
 
 
 Id = Annotated[str, StringConstraints(pattern=f"^{ID_PATTERN.pattern}$")]
+Moment = Annotated[datetime, AfterValidator(lambda time: time if time.tzinfo else time.replace(tzinfo=UTC))]
 Wait = Annotated[float, Field(ge=0), AfterValidator(lambda seconds: min(seconds, MAX_WAIT_SECONDS))]
 
 
@@ -120,6 +122,27 @@ class ApprovalFilter(Paging):
 
 class InboxFilter(Paging):
     run_id: Id | None = None
+
+
+class RecordFilter(Request):
+    """`since` is included and `until` is not. A time without a zone is in UTC."""
+
+    trace_id: Annotated[str, StringConstraints(pattern=r"^[0-9a-fA-F]{32}$", to_lower=True)] | None = None
+    run_id: Id | None = None
+    principal: str | None = None
+    tool: Id | None = None
+    verdict: Verdict | None = None
+    type: Id | None = None
+    since: Moment | None = None
+    until: Moment | None = None
+
+
+class RecordSearch(RecordFilter, Paging):
+    pass
+
+
+class ExportChoice(RecordFilter):
+    format: Literal["jsonl", "csv"] = "jsonl"
 
 
 class CallFilter(Paging):

@@ -22,12 +22,13 @@ from checkrein.config.sql_and_email import with_tool_defaults
 from checkrein.errors import suggest, summarize
 from checkrein.functions import Signature
 from checkrein.settings import load_variables
+from checkrein.values import digest, to_json
 
 _SECTIONS = {
     "planner": {"principals", "oidc", "models", "tools", "agents", "triggers", "budgets", "max_queued_runs"},
     "executor": {"principals", "oidc", "tools", "agents", "processes"},
     "approval": {"principals", "oidc", "approval_systems", "notifications", "console"},
-    "audit": {"principals", "oidc"},
+    "audit": {"principals", "oidc", "audit"},
     "gateway": {"oidc", "console"},
 }
 _FOR_ALL = {"privacy"}
@@ -60,6 +61,7 @@ def load_config(path: Path, services: Collection[str] = tuple(_SECTIONS), *, exc
     document.check()
     config = config.model_copy(update={"tools": tools})
     config._file, config._secret_files = path.absolute(), document.secret_files
+    config._version = digest(to_json(document.data))[:12]
     check_references(document, config, services)
     document.check()
     return config

@@ -227,7 +227,15 @@ class Oidc(Throttled):
     roles: Annotated[dict[str, list[Role]], Field(min_length=1)]
 
 
+class AuditSettings(Section):
+    """Without `keep`, records stay for ever."""
+
+    keep: Seconds | None = None
+    checkpoint_every: Seconds = 10
+
+
 class Config(Section):
+    _version: str = ""
     _file: Path = Path("checkrein.yaml")
     _secret_files: tuple[Path, ...] = ()
 
@@ -244,3 +252,9 @@ class Config(Section):
     privacy: Privacy = Privacy()
     processes: Throttled = Throttled(concurrency=16)
     max_queued_runs: Count = 3000
+    audit: AuditSettings = AuditSettings()
+
+    @property
+    def version(self) -> str:
+        """Stands for the file's content before variables are filled in, and so is the same in every service."""
+        return self._version

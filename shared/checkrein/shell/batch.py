@@ -10,14 +10,14 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from sqlalchemy import Table
+from sqlalchemy import Table, UpdateBase
 
 from checkrein.messages import Message
 from checkrein.redaction import Redactor
 from checkrein.shell import mail
 from checkrein.shell.service import Service
 from checkrein.shell.state import Key, Letter, State
-from checkrein.shell.step import Step, encode
+from checkrein.shell.step import Gathered, Step, encode
 
 MAX_TASKS_PER_SERVICE = 4096
 MAX_STEPS_PER_BATCH = 100_000
@@ -49,19 +49,26 @@ class Process:
 
 
 class _NotLoadedError(Exception):
-    """Interrupts a step that wants a row which the batch has not read yet."""
+    """Interrupts a step that wants rows which the batch has not read yet."""
 
 
 class Batch:
-    """Call `advance` until it asks for no more rows, then commit `changed`, `deleted` and `appended`."""
+    """Call `advance` until it asks for no more rows, then commit `changed`, `deleted`, `appended` and `statements`."""
 
     def __init__(
-        self, process: Process, messages: Iterable[tuple[str, Message]], cached: Callable[[Key], Row | None]
+        self,
+        process: Process,
+        messages: Iterable[tuple[str, Message]],
+        cached: Callable[[Key], Row | None],
+        *,
+        is_retry: bool = False,
     ) -> None:
         self._process, self._cached = process, cached
         self._waiting: deque[tuple[str, Message, int | None]] = deque(
             (service, message, position) for position, (service, message) in enumerate(messages)
         )
+        self._is_retry = is_retry
+        self._gathered: defaultdict[str, list[Message]] = defaultdict(list)
         self._promised: Counter[str] = Counter()
         self._now, self._steps = 0.0, 0
         self.loaded: dict[Key, Row] = {}
@@ -69,6 +76,7 @@ class Batch:
         self.relied_on: set[Key] = set()
         self.deleted: list[Key] = []
         self.appended: defaultdict[Table, list[tuple[Any, ...]]] = defaultdict(list)
+        self.statements: list[tuple[UpdateBase, list[tuple[Any, ...]]]] = []
         self.work: list[tuple[Service, Key, object]] = []
         self.answers: dict[int, object] = {}
 
@@ -76,12 +84,15 @@ class Batch:
         """Decide all that can be decided, and return the rows that the rest needs in `loaded`."""
         missing: set[Key] = set()
         postponed: deque[tuple[str, Message, int | None]] = deque()
-        while self._waiting:
+        while self._waiting or (self._gathered and not missing):
+            if not self._waiting:
+                service, gathered = self._gathered.popitem()
+                self._waiting.append((service, Gathered(gathered), None))
             service, message, position = entry = self._waiting.popleft()
             try:
                 answer = self._step(self._process.services[service], message)
             except _NotLoadedError as interruption:
-                missing.add(interruption.args[0])
+                missing.update(interruption.args)
                 postponed.append(entry)
             else:
                 if position is not None:
@@ -91,6 +102,9 @@ class Batch:
 
     def _step(self, service: Service, message: Message) -> object:
         process, name = self._process, service.tables.service
+        if type(message) is service.gathers:
+            self._gathered[name].append(message)
+            return None
         self._steps += 1
         if self._steps > MAX_STEPS_PER_BATCH:
             raise RuntimeError("the messages of this batch keep giving rise to more")
@@ -105,6 +119,7 @@ class Batch:
             worker=process.worker,
             has_room=has_room,
             redactor=process.redactor,
+            is_retry=self._is_retry,
         )
         answer = mail.decide(service, step, message)
         for to, outgoing in step.messages:
@@ -126,12 +141,19 @@ class Batch:
             self._promised[name] += not isinstance(work, Letter)
         self.relied_on.update(step.relied_on)
         self.deleted += step.deleted
+        self.statements += step.statements
         return answer
 
-    def _read(self, key: Key) -> bytes | None:
-        if change := self.changed.get(key):
-            return change[1]
-        if (row := self.loaded.get(key) or self._cached(key)) is None:
-            raise _NotLoadedError(key)
-        self.loaded[key] = row
-        return row.body
+    def _read(self, *keys: Key) -> bytes | None:
+        """Make sure of all these rows, and return the last."""
+        body, missing = None, []
+        for key in keys:
+            if change := self.changed.get(key):
+                body = change[1]
+            elif row := self.loaded.get(key) or self._cached(key):
+                self.loaded[key], body = row, row.body
+            else:
+                missing.append(key)
+        if missing:
+            raise _NotLoadedError(*missing)
+        return body

@@ -41,6 +41,7 @@ OWN_TOPICS = {
     messages.APPROVALS_TOPIC,
     messages.DECISIONS_TOPIC,
     messages.DEAD_LETTERS_TOPIC,
+    messages.CHECKPOINTS_TOPIC,
 }
 
 log = logging.getLogger("checkrein")

@@ -212,7 +212,12 @@ class Shell:
         task.add_done_callback(self._tasks.discard)
 
     async def _commit(self, deliveries: list[_Delivery], conflicts: int = 0) -> Batch:
-        batch = Batch(self.process, ((each.service, each.message) for each in deliveries), self.store.cached)
+        batch = Batch(
+            self.process,
+            ((each.service, each.message) for each in deliveries),
+            self.store.cached,
+            is_retry=conflicts > 0,
+        )
         while missing := batch.advance():
             batch.loaded |= await self.store.load(missing)
         try:

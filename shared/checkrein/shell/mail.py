@@ -8,7 +8,7 @@ import msgspec
 
 from checkrein import cloudevents
 from checkrein.errors import InvalidInputError
-from checkrein.messages import DeadLettered, Message, Received, Record, RunMessage, Stowed, Subject, inbox_topic
+from checkrein.messages import DeadLettered, Message, Noted, Received, Record, RunMessage, Stowed, Subject, inbox_topic
 from checkrein.shell.service import Service
 from checkrein.shell.state import Bookmark, Letter, Payload
 from checkrein.shell.step import Event, Orphaned, Step, decoder, encode
@@ -38,7 +38,7 @@ class Quarantined(Message):
     reason: str
 
 
-_SHELLS_OWN = {Received, Stowed, Quarantined, Delivered, Orphaned, Subscribed}
+_SHELLS_OWN = {Received, Stowed, Quarantined, Delivered, Orphaned, Subscribed, Noted}
 
 
 def decide(service: Service, step: Step, message: Message) -> object:
@@ -54,6 +54,8 @@ def decide(service: Service, step: Step, message: Message) -> object:
             step.send(service.name, _open(service, payload.value))
         case Quarantined(record, reason):
             _dead_letter(service, step, record, reason)
+        case Noted(tenant, principal, what, data):
+            step.note(tenant, principal, what, **data)
         case Delivered(letter_id):
             step.delete(Letter, letter_id)
         case Orphaned(kind, letter_id, worker) if kind is Letter:

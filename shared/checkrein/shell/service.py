@@ -15,6 +15,9 @@ class Service(ABC):
     inbox: ClassVar[tuple[type[Message], ...]]
     """The kinds of message that other services may send. The rest come from this process alone."""
 
+    gathers: ClassVar[type[Message] | None] = None
+    """A kind of message that is decided once for the whole batch, at its end, as `Gathered`."""
+
     topics: Mapping[str, str] = {}
     """The topics that it reads beside its inbox, each with the tenant that sees its dead letters."""
 

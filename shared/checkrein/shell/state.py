@@ -45,6 +45,12 @@ class RunState(_Discreet):
         return service
 
 
+class Journal(State):
+    """Numbers a service's records of one tenant that belong to no run."""
+
+    records: int = 0
+
+
 class Letter(State):
     """A Kafka record in the outbox. Publishing it is its owner's work."""
 

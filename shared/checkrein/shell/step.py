@@ -5,17 +5,17 @@ for happens only if its batch commits. So a step may be thrown away and run agai
 """
 
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar, cast
 
 import msgspec
-from sqlalchemy import Table
+from sqlalchemy import Table, UpdateBase
 
-from checkrein.messages import Message, Recorded, Subject
+from checkrein.messages import NO_RUN, Message, Recorded, Subject
 from checkrein.redaction import Redactor
-from checkrein.shell.state import Key, RunState, State
+from checkrein.shell.state import Journal, Key, RunState, State
 from checkrein.shell.tables import Tables
 
 S = TypeVar("S", bound=State)
@@ -50,6 +50,12 @@ class Orphaned(Message):
     worker: str
 
 
+class Gathered(Message):
+    """All of a batch's messages of the kind that the service `gathers`, in their order."""
+
+    messages: list[Any]
+
+
 @dataclass(slots=True)
 class Event:
     """Something for a public topic. `url` is where the API serves `data`."""
@@ -68,21 +74,24 @@ class Step:
     def __init__(
         self,
         tables: Tables,
-        read: Callable[[Key], bytes | None],
+        read: Callable[..., bytes | None],
         entropy: random.Random,
         *,
         now: float,
         worker: str,
         has_room: bool,
+        is_retry: bool = False,
         redactor: Redactor | None = None,
     ) -> None:
         self._tables, self._read, self._entropy = tables, read, entropy
         self.now, self.worker, self.has_room = now, worker, has_room
         self.redactor = redactor or usual_redactor()
+        self._is_retry = is_retry
         self.states: dict[Key, State] = {}
         self.relied_on: list[Key] = []
         self.deleted: list[Key] = []
         self.rows: list[tuple[Table, tuple[Any, ...]]] = []
+        self.statements: list[tuple[UpdateBase, list[tuple[Any, ...]]]] = []
         self.messages: list[tuple[str, Message]] = []
         self.events: list[Event] = []
         self.work: list[tuple[Key, object]] = []
@@ -97,6 +106,17 @@ class Step:
         if key not in self.states and (body := self._read(key)) is not None:
             self.states[key] = decoder(kind).decode(body)
         return cast("S | None", self.states.get(key))
+
+    def prefetch(self, kind: type[State], ids: Iterable[str]) -> None:
+        """Have these states loaded together, rather than each when it is first read."""
+        self._read(*((self._tables.of[kind], id) for id in ids))
+
+    def taken(self, table: Table, ids: Collection[str]) -> list[str]:
+        """Those of these ids that have a row. A first try says none: if that is wrong, inserting one brings a retry."""
+        if not self._is_retry:
+            return []
+        self._read(*((table, id) for id in ids))
+        return [id for id in ids if self._read((table, id)) is not None]
 
     def add(self, state: S) -> S:
         """Create a state. If another process gets there first, the step is run again."""
@@ -114,6 +134,10 @@ class Step:
         """Insert a row that never changes, unless it is there already."""
         self.rows.append((table, values))
 
+    def execute(self, statement: UpdateBase, rows: list[tuple[Any, ...]]) -> None:
+        """Run a statement for each row of values, given in the order of its parameters. It is compiled once."""
+        self.statements.append((statement, rows))
+
     def send(self, service: str, message: Message) -> None:
         self.messages.append((service, message))
 
@@ -126,10 +150,15 @@ class Step:
 
     def record(self, state: RunState, type: str, /, **data: object) -> None:
         """Add to the run's audit record. Secrets and personal data are masked here, before they leave the service."""
-        masked = msgspec.Raw(self.redactor.record(encode(data), state.sensitive))
         state.records += 1
-        stream = state.stream(self.service)
-        self.send("audit", Recorded(state.subject, stream, state.records, type, self.now, masked))
+        self._record(state.subject, state.stream(self.service), state.records, type, data, state.sensitive)
+
+    def note(self, tenant: str, principal: str, type: str, /, **data: object) -> None:
+        """Add something that belongs to no run to the tenant's audit record."""
+        journal = self.get(Journal, tenant) or self.add(Journal(tenant))
+        journal.records += 1
+        subject = Subject(NO_RUN, tenant, principal, NO_RUN, self.new_trace_id())
+        self._record(subject, self.service, journal.records, type, data, [])
 
     def new_id(self, prefix: str) -> str:
         """An id that sorts by time, which keeps lists in order and indexes compact."""
@@ -141,6 +170,13 @@ class Step:
     def backoff(self, failures: int) -> float:
         """When to try again: from a quarter of a second, doubling up to 30, and spread so that runs do not bunch."""
         return self.now + min(30.0, 0.25 * 2.0 ** min(failures - 1, 10)) * self._entropy.uniform(1, 1.25)
+
+    def _record(
+        self, subject: Subject, stream: str, number: int, type: str, data: dict[str, Any], known: list[str]
+    ) -> None:
+        masked = msgspec.Raw(self.redactor.record(encode(data), known))
+        principal = data.get("by") or data.get("approver")
+        self.send("audit", Recorded(subject, stream, number, type, self.now, masked, principal))
 
     def _key(self, state: State) -> Key:
         return self._tables.of[type(state)], state.id

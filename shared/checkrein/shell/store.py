@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, Dialect, Select, Table, bindparam, case, delete, literal_column, select
+from sqlalchemy import Connection, Dialect, Select, Table, UpdateBase, bindparam, case, delete, literal_column, select
 from sqlalchemy.dialects import postgresql, sqlite
 
 from checkrein.shell.batch import ABSENT, Batch, Row
@@ -15,6 +15,7 @@ from checkrein.shell.state import Key, State
 from checkrein.shell.step import decoder
 
 MAX_CACHE_BYTES = 10 * 1024 * 1024
+MAX_IDS_PER_QUERY = 10_000
 
 S = TypeVar("S", bound=State)
 
@@ -30,8 +31,10 @@ class Store:
         def query(connection: Connection) -> dict[Key, Row]:
             rows = dict.fromkeys(keys, ABSENT)
             for table, ids in _by_table(keys):
-                for id, revision, body in connection.execute(_by_id(table), {"ids": ids}).all():
-                    rows[table, id] = Row(revision, body)
+                for start in range(0, len(ids), MAX_IDS_PER_QUERY):
+                    some = {"ids": ids[start : start + MAX_IDS_PER_QUERY]}
+                    for id, revision, body in connection.execute(_by_id(table), some).all():
+                        rows[table, id] = Row(revision, body)
             return rows
 
         return await self.database.read(query)
@@ -51,10 +54,12 @@ class Store:
                 connection.exec_driver_sql(_fenced_upsert(table, connection.dialect), sorted(states[table]))
             for table, rows in batch.appended.items():
                 connection.exec_driver_sql(_insert_once(table, connection.dialect), rows)
+            for statement, rows in batch.statements:
+                connection.exec_driver_sql(_compiled(statement, connection.dialect), rows)
             for table, ids in _by_table(batch.deleted):
                 connection.execute(delete(table).where(table.c.id.in_(ids)))
 
-        if states or batch.appended or batch.deleted:
+        if states or batch.appended or batch.statements or batch.deleted:
             try:
                 await self.database.write(statements)
             except BaseException:
@@ -131,7 +136,8 @@ def _by_table(keys: Iterable[Key]) -> Iterable[tuple[Table, list[str]]]:
 
 @cache
 def _by_id(table: Table) -> Select[Any, Any, Any]:
-    return select(table.c.id, table.c.revision, table.c.body).where(table.c.id.in_(bindparam("ids", expanding=True)))
+    revision = table.c.get("revision", literal_column("1"))
+    return select(table.c.id, revision, table.c.body).where(table.c.id.in_(bindparam("ids", expanding=True)))
 
 
 @cache
@@ -156,6 +162,11 @@ def _due(table: Table) -> Select[Any, Any]:
 
 def _insert(table: Table, dialect: Dialect) -> sqlite.Insert | postgresql.Insert:
     return sqlite.insert(table) if dialect.name == "sqlite" else postgresql.insert(table)
+
+
+@cache
+def _compiled(statement: UpdateBase, dialect: Dialect) -> str:
+    return str(statement.compile(dialect=dialect))
 
 
 @cache
