@@ -56,7 +56,7 @@ class Story:
                     line("checkrein", f"has run {tool}", GREEN)
                 case (("call.refused" | "call.failed"), {"tool": tool, "message": message}):
                     line("checkrein", f"tells the model about {tool}: {message}", RED)
-                case "approval.requested", _:
+                case "approval.requested", _ if record.run_id:
                     self._settle_approvals(record.run_id)
 
     def _settle_approvals(self, run_id: str) -> None:

@@ -181,7 +181,7 @@ def test_a_route_over_a_whole_tenant_serves_its_roles_and_nobody_else(api, thing
     for role in HOLDERS.keys() - access.roles.split():
         problem(api.ask(HOLDERS[role], method, url, json=json), 403)
     for role in access.roles.split():
-        body(api.ask(HOLDERS[role], method, url, json=json), access.status)
+        assert api.ask(HOLDERS[role], method, url, json=json).status_code == access.status
 
 
 @pytest.mark.parametrize("route", sorted(SIGNED_ROUTES))

@@ -5,7 +5,19 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, Dialect, Select, Table, UpdateBase, bindparam, case, delete, literal_column, select
+from sqlalchemy import (
+    Connection,
+    Dialect,
+    Integer,
+    Select,
+    Table,
+    UpdateBase,
+    bindparam,
+    case,
+    delete,
+    literal_column,
+    select,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 
 from checkrein.shell.batch import ABSENT, Batch, Row
@@ -136,7 +148,7 @@ def _by_table(keys: Iterable[Key]) -> Iterable[tuple[Table, list[str]]]:
 
 @cache
 def _by_id(table: Table) -> Select[Any, Any, Any]:
-    revision = table.c.get("revision", literal_column("1"))
+    revision = table.c.get("revision", literal_column("1", Integer))
     return select(table.c.id, revision, table.c.body).where(table.c.id.in_(bindparam("ids", expanding=True)))
 
 
