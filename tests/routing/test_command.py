@@ -2,9 +2,12 @@
 
 import io
 import json
+import os
+from pathlib import Path
 
 import pytest
 
+from benchmarks.bfcl import pooled
 from checkrein_cli.main import main
 
 
@@ -63,6 +66,7 @@ def test_an_unknown_agent_gets_a_suggestion(route):
         ("{top: 2}", "{topp: 2}", 'unknown key "topp". Did you mean "top"?'),
         ("{top: 2}", "{embeddings: smal}", 'embeddings from unknown model "smal". Did you mean "small"?'),
         ("description: Follow", "descripton: Follow", 'Did you mean "description"?'),
+        ("why: {", "why: {optional: false, ", 'unknown keyword "optional"'),
         ("[getOrderStatus,", "[close_shp,", 'unknown tool "close_shp". Did you mean "close_shop"?'),
     ],
 )
@@ -85,3 +89,13 @@ def test_check_suggests_routing_for_a_long_whitelist(tmp_path, capsys, routing, 
     (file := tmp_path / "checkrein.yaml").write_text(json.dumps(config))
     assert main(["check", "--config", str(file)]) == 0
     assert ("offers its model 31 tools" in capsys.readouterr().err) == warns
+
+
+@pytest.mark.skipif("CHECKREIN_TEST_DATA" not in os.environ, reason="needs CHECKREIN_TEST_DATA")
+def test_the_right_one_of_all_bfcl_tools_is_mostly_in_the_top_five(route, tmp_path):
+    tools, questions = pooled(Path(os.environ["CHECKREIN_TEST_DATA"], "bfcl"))
+    config = {"tools": tools, "agents": {"all": {"tools": list(tools), "routing": True}}}
+    (file := tmp_path / "checkrein.yaml").write_text(json.dumps(config, indent=1))
+    _, lists, _ = route("\n".join(question.text for question in questions).encode(), agent="all", file=file)
+    assert [len(names) for names in lists] == [5] * 458
+    assert sum(question.tool in names for question, names in zip(questions, lists, strict=True)) >= 0.86 * 458

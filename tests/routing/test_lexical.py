@@ -1,15 +1,8 @@
-import os
-from pathlib import Path
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.bfcl import pooled
-from checkrein.config.schema import Config
-from checkrein.outbound import Outbound
 from checkrein_planner.routing.lexical import Index
-from checkrein_planner.routing.router import Router
 
 
 @pytest.mark.parametrize(
@@ -41,16 +34,10 @@ def test_a_rare_word_counts_for_more_than_a_common_one():
 
 
 def test_a_long_field_does_not_drown_a_short_one():
-    filler = " ".join(f"field{number}" for number in range(500))
-    index = Index(
-        {"order": ("get_order", "refund date"), "refund": ("refund", filler), "user": ("get_user", "id " * 9)}
-    )
-    assert (
-        index.scores("refund")["refund"]
-        == Index({"order": ("get_order", "refund date"), "refund": ("refund", ""), "user": ("get_user", "id")}).scores(
-            "refund"
-        )["refund"]
-    )
+    many_parameters = " ".join(f"field{number}" for number in range(500))
+    tools = {"refund": ("refund", many_parameters), "order": ("get order", "id"), "note": ("note about a refund", "")}
+    assert Index(tools).best("refund", 2) == ["refund", "note"]
+    assert Index({name: " ".join(fields) for name, fields in tools.items()}).best("refund", 2) == ["note", "refund"]
 
 
 def test_only_the_ends_of_a_huge_query_are_read():
@@ -69,13 +56,3 @@ def test_any_texts_give_the_best_matches_in_order(documents, query, count):
 
 def test_a_lone_surrogate_is_passed_over():
     assert Index({"refund": "refund \ud800"}).best("\udfffrefund", 1) == ["refund"]
-
-
-@pytest.mark.skipif("CHECKREIN_TEST_DATA" not in os.environ, reason="needs CHECKREIN_TEST_DATA")
-async def test_the_right_one_of_all_bfcl_tools_is_mostly_in_the_top_five():
-    tools, questions = pooled(Path(os.environ["CHECKREIN_TEST_DATA"], "bfcl"))
-    config = Config.model_validate({"tools": tools, "agents": {"all": {"tools": list(tools), "routing": True}}})
-    router = Router(config, Outbound())
-    hits = [question.tool in await router.choose("all", (), question.text) for question in questions]
-    assert len(hits) == 458
-    assert sum(hits) / len(hits) >= 0.86

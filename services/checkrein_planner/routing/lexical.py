@@ -8,7 +8,7 @@ from typing import AnyStr
 
 from checkrein_planner.routing.terms import terms
 
-MAX_QUERY_CHARACTERS = 4000
+MAX_QUERY_CHARACTERS = 2000
 
 _SATURATION, _LENGTH_PENALTY = 1.2, 0.75  # k1 and b
 

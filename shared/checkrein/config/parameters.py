@@ -41,7 +41,8 @@ def compile_schema(schema: dict[str, Any], *, discreet: bool = False) -> jsonsch
         raise ValueError(f"this is not a valid JSON Schema: {error.message}", error.instance_path) from None
     for place, part in _walk(schema, ()):
         for keyword in part.keys() - _KEYWORDS:
-            if not keyword.startswith("x-"):
+            # Tools written for models often say `optional`. Unless it is false, it promises no check.
+            if not keyword.startswith("x-") and (keyword != "optional" or part[keyword] is False):
                 raise ValueError(f'unknown keyword "{keyword}". {suggest(keyword, _KEYWORDS)}', (*place, keyword))
     closed = {"unevaluatedProperties": False, **_closed(schema)}
     return jsonschema_rs.Draft202012Validator(
