@@ -40,6 +40,12 @@ def test_a_long_field_does_not_drown_a_short_one():
     assert Index({name: " ".join(fields) for name, fields in tools.items()}).best("refund", 2) == ["note", "refund"]
 
 
+def test_a_word_in_one_name_counts_though_every_tool_has_it_among_its_parameters():
+    tools = {"plans": ("getPlans", "account list"), "payees": ("getPayees", "account"), "it": ("getAccounts", "id")}
+    more = {f"tool{number}": ("other", "account" if number else "list") for number in range(9)}
+    assert Index(tools | more).best("list my accounts", 1) == ["it"]
+
+
 def test_only_the_ends_of_a_huge_query_are_read():
     index, filler = Index({"first": "alpha", "middle": "beta", "last": "gamma"}), " lorem" * 100_000
     assert index.best(f"alpha{filler} beta{filler} gamma", 5) == ["first", "last"]

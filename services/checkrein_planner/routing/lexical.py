@@ -4,6 +4,7 @@ import heapq
 import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from statistics import median
 from typing import AnyStr
 
 from checkrein_planner.routing.terms import terms
@@ -14,20 +15,32 @@ _SATURATION, _LENGTH_PENALTY = 1.2, 0.75  # k1 and b
 
 
 class Index:
-    """A document is one text, or several fields. Each field's length is judged apart, so a long one drowns no other."""
+    """A document is one text, or several fields, the most telling first.
+
+    So that huge schemas drown nothing, each field's length is judged apart, against the median. And a term is as rare
+    as in the first fields that hold it: "account" in one tool's name still counts where every tool has an account id.
+    """
 
     def __init__(self, documents: Mapping[str, str | Sequence[str]]) -> None:
         self._names = list(documents)
         fields = [[document] if isinstance(document, str) else document for document in documents.values()]
         frequencies: defaultdict[str, defaultdict[int, float]] = defaultdict(lambda: defaultdict(float))
+        rarities: dict[tuple[str, int], float] = {}
         for texts in zip(*fields, strict=True):
             cut = [terms(text) for text in texts]
-            total = sum(map(len, cut))
+            usual = median([len(found) for found in cut if found] or [1])
             for number, found in enumerate(cut):
+                length = 1 - _LENGTH_PENALTY + _LENGTH_PENALTY * len(found) / usual
                 for term, count in Counter(found).items():
-                    length = 1 - _LENGTH_PENALTY + _LENGTH_PENALTY * len(found) * len(cut) / total
                     frequencies[term][number] += count / length
-        self._postings = {term: self._weighed(holders) for term, holders in frequencies.items()}
+            for term, holders in frequencies.items():
+                rarity = math.log((len(cut) + 1) / (len(holders) + 0.5))
+                for number in holders:
+                    rarities.setdefault((term, number), rarity)
+        self._postings = {
+            term: [(number, rarities[term, number] * often / (often + _SATURATION)) for number, often in held.items()]
+            for term, held in frequencies.items()
+        }
 
     def scores(self, query: str) -> dict[str, float]:
         """For every document, in their order. One that shares no term with the query scores 0."""
@@ -40,10 +53,6 @@ class Index:
     def best(self, query: str, count: int) -> list[str]:
         """Only documents that match, best first. Of equals, the earlier comes first."""
         return highest({name: score for name, score in self.scores(query).items() if score}, count)
-
-    def _weighed(self, holders: Mapping[int, float]) -> list[tuple[int, float]]:
-        rarity = math.log(1 + (len(self._names) - len(holders) + 0.5) / (len(holders) + 0.5))
-        return [(number, rarity * often / (often + _SATURATION)) for number, often in holders.items()]
 
 
 def highest(scores: Mapping[str, float], count: int) -> list[str]:
