@@ -1,6 +1,11 @@
 models:
   default: {base_url: "${ROUTING_LLM_URL}", model: chat}
-  small: {base_url: "${EMBEDDINGS_URL}", model: mini, api_key: key-of-the-embedder, extra_body: {dimensions: 5}}
+  small:
+    base_url: ${EMBEDDINGS_URL}
+    model: mini
+    api_key: key-of-the-embedder
+    headers: {X-Team: shop}
+    extra_body: {dimensions: 5}
 
 principals:
   shop: {token: "${ROUTING_TOKEN}", roles: [requester]}

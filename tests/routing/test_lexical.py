@@ -42,7 +42,7 @@ def test_a_long_field_does_not_drown_a_short_one():
 
 def test_a_word_in_one_name_counts_though_every_tool_has_it_among_its_parameters():
     tools = {"plans": ("getPlans", "account list"), "payees": ("getPayees", "account"), "it": ("getAccounts", "id")}
-    more = {f"tool{number}": ("other", "account" if number else "list") for number in range(9)}
+    more = {f"tool{number}": ("other", "account" if number > 1 else "list") for number in range(9)}
     assert Index(tools | more).best("list my accounts", 1) == ["it"]
 
 

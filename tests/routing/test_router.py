@@ -74,6 +74,7 @@ async def test_embeddings_find_what_words_miss_and_words_what_embeddings_miss(ro
     request = embedder.requests[0]
     assert (request["path"], request["model"], request["dimensions"]) == ("/v1/embeddings", "mini", 5)
     assert request["headers"]["Authorization"] == "Bearer key-of-the-embedder"
+    assert request["headers"]["X-Team"] == "shop"
 
 
 async def test_each_tool_is_embedded_once_and_in_batches(router, embedder, monkeypatch):

@@ -2,8 +2,6 @@
 
 from functools import lru_cache
 
-from yarl import URL
-
 from checkrein.config.models import Model
 from checkrein.shell.step import encode
 from checkrein_planner.messages import Ask
@@ -19,12 +17,7 @@ class Requests:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        base = URL(model.base_url)
-        self.url = base.with_path(base.path.rstrip("/") + "/chat/completions", keep_query=True)
-        self.headers = {name: given for name, value in model.headers.items() if (given := value.get_secret_value())}
-        self.headers["Content-Type"] = "application/json"
-        if key := model.api_key.get_secret_value():
-            self.headers["Authorization"] = f"Bearer {key}"
+        self.url, self.headers = model.url("chat/completions"), model.request_headers
         self._head = lru_cache(16)(self._all_but_the_prompt)
 
     def body(self, ask: Ask, prompt: Prompt, *, streamed: bool) -> bytes:

@@ -8,7 +8,6 @@ from collections.abc import Mapping, Sequence
 from typing import Annotated
 
 import msgspec
-from yarl import URL
 
 from checkrein.config.models import Model
 from checkrein.errors import CheckreinError, InvalidInputError
@@ -38,8 +37,6 @@ class Embeddings:
 
     def __init__(self, name: str, model: Model, outbound: Outbound) -> None:
         self._name, self._model, self._outbound = name, model, outbound
-        base = URL(model.base_url)
-        self._url = base.with_path(base.path.rstrip("/") + "/embeddings", keep_query=True)
         self._vectors: dict[str, Vector] = {}
         self._learning: asyncio.Task[None] | None = None
         self._rest_until = 0.0
@@ -86,11 +83,9 @@ class Embeddings:
     async def _embed(self, texts: Sequence[str]) -> list[Vector]:
         inputs = [ends(text.encode(errors="replace"), MAX_TEXT_BYTES).decode(errors="ignore") for text in texts]
         body = {**self._model.extra_body, "model": self._model.model, "input": inputs, "encoding_format": "float"}
-        headers = {"Content-Type": "application/json"}
-        if key := self._model.api_key.get_secret_value():
-            headers["Authorization"] = f"Bearer {key}"
+        url, headers = self._model.url("embeddings"), self._model.request_headers
         response = await self._outbound.send(
-            "POST", self._url, headers, msgspec.json.encode(body), seconds=self._model.timeout
+            "POST", url, headers, msgspec.json.encode(body), seconds=self._model.timeout
         )
         if response.status != 200:  # The body is left unread, as it may quote the key or the input.
             raise InvalidInputError(f"it answered {response.status}")

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, SecretStr, model_validator
+from yarl import URL
 
 from checkrein.config.brakes import Guarded, Prices
 from checkrein.config.document import Document
@@ -45,6 +46,18 @@ class Model(Guarded):
         """Its provider's quirks, but for those that it states itself."""
         usual = PROVIDERS[self.provider or provider_at(self.base_url)]
         return usual.model_copy(update=self.quirks.model_dump(exclude_unset=True))
+
+    @property
+    def request_headers(self) -> dict[str, str]:
+        headers = {name: given for name, value in self.headers.items() if (given := value.get_secret_value())}
+        headers["Content-Type"] = "application/json"
+        if key := self.api_key.get_secret_value():
+            headers["Authorization"] = f"Bearer {key}"
+        return headers
+
+    def url(self, endpoint: str) -> URL:
+        base = URL(self.base_url)
+        return base.with_path(f"{base.path.rstrip('/')}/{endpoint}", keep_query=True)
 
     @model_validator(mode="after")
     def _agree(self) -> Self:
