@@ -7,7 +7,7 @@ from checkrein.config.models import Model
 from checkrein.config.operations import without_access
 from checkrein.config.schema import Agent, Config, Tool
 
-_SHOWN_OF_A_TOOL = ("description", "parameters", "python", "openapi", "bind", "roles")
+_SHOWN_OF_A_TOOL = ("description", "parameters", "python", "openapi", "agent", "bind", "roles")
 _ACCESS_TO_A_MODEL = ("base_url", "model", "api_key", "headers", "extra_body", "timeout")
 
 
