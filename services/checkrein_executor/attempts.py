@@ -1,11 +1,11 @@
 """From the gate to an outcome. A write is tried again only if it provably never arrived."""
 
 from checkrein.shell.brakes import Hold, Ticket
-from checkrein_executor import approvals, facts, stops, unknowns
+from checkrein_executor import approvals, facts, handovers, stops, unknowns
 from checkrein_executor.books import Books
 from checkrein_executor.gate import PROCESSES
 from checkrein_executor.ledger import Call, Denial
-from checkrein_executor.messages import Attempted, Outcome
+from checkrein_executor.messages import Attempted, Outcome, Purpose
 from checkrein_executor.policy import Requirement
 
 RECHECK_SECONDS = 0.5
@@ -39,8 +39,12 @@ def try_to_start(books: Books, call: Call) -> None:
         if call.effect != "read":
             books.intend(call)
         call.attempt += 1
-        attempt = books.start(call, call.attempt, call.tool, call.arguments, purpose="undo" if call.undoes else "model")
-        call.worker, call.sent_at, call.deadline = step.worker, attempt.started_at, attempt.deadline
+        if books.gate.tools[call.tool].settings.is_served:
+            handovers.hand_over(books, call)
+        else:
+            purpose: Purpose = "undo" if call.undoes else "model"
+            attempt = books.start(call, call.attempt, call.tool, call.arguments, purpose=purpose)
+            call.worker, call.sent_at, call.deadline = step.worker, attempt.started_at, attempt.deadline
     if call.status != "checking":
         call.facts = {}
 
@@ -64,7 +68,7 @@ def _hold(books: Books, call: Call) -> Hold | None:
     """Slots are taken before facts are read, so that a call does not lose its turn over them."""
     subject = books.ledger.subject
     tools = [call.tool, *(fact.tool for fact in books.gate.tools[call.tool].settings.facts.values())]
-    if stop := stops.stop_on(books.step, subject, tools):
+    if stop := stops.stop_on(books.step, books.ledger, tools):
         books.record("call.stopped", call, target=stop.target, by=stop.by)
         return stops.wait_for(books.brakes, stop, subject.tenant, call.id)
     return books.brakes.enter(_subjects(books, tools), call.slots, call.id, subject.tenant)

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Raw
 
-from checkrein.messages import Reported
+from checkrein.messages import Handover, Reported
 from checkrein.resources import Effect, Outcome, Reason
 from checkrein.shell.brakes import Brakes
 from checkrein.shell.step import Step, encode
@@ -34,6 +34,8 @@ class Books:
     ledger: Ledger
     effects: dict[str, Effect] = field(default_factory=dict)
     turn_results: list[str] | None = None
+    cut: list[int] = field(default_factory=list)
+    handed: list[Handover] = field(default_factory=list)
     halted: int = 0
     shortfall: Reason | None = None
     contradicted: bool = False
@@ -55,6 +57,9 @@ class Books:
     def intend(self, call: Call) -> None:
         """Enter a call that is about to change something, with its business key and its share of any cap."""
         ledger, tool = self.ledger, self.gate.tools[call.tool]
+        if call.undoes in ledger.children:  # Rolling a sub-agent back is no further call of it, to be claimed or capped.
+            ledger.entries[call.id] = Entry(call.id, call.tool, [], None, call.undoes)
+            return
         if call.id not in ledger.entries:
             fingerprints = [tool.fingerprint(each) for each in (call.arguments, call.proposed) if each is not None]
             entry = Entry(call.id, call.tool, fingerprints, business_key(ledger, tool, call), call.undoes)
@@ -92,7 +97,7 @@ class Books:
             self.ledger.undo_failed = True
             self.enter(self.ledger.entries[call.undoes], "done", code="undo_failed")
         self.record(type, call, code=denial.code, message=denial.message, rule=denial.rule, cause=denial.cause)
-        self._settle(call, results.failure(denial.code, denial.message, first), fulfilled=denial.fulfilled)
+        self._settle(call, results.failure(self.ledger, denial, first), fulfilled=denial.fulfilled)
 
     def refuse(self, call: Call, denial: Denial) -> None:
         """Make no further attempt. That does not take back an earlier one."""
@@ -144,7 +149,8 @@ class Books:
         ledger = self.ledger
         holds = [call.hold for call in ledger.calls if call.hold]
         hold = min(holds, key=_HOLDS_BY_URGENCY.index, default=None)
-        if not (self.effects or self.turn_results or self.halted or self.contradicted or hold != ledger.reported_hold):
+        news = self.effects or self.turn_results or self.handed or self.halted or self.contradicted
+        if not news and hold == ledger.reported_hold:
             return
         ledger.reports += 1
         report = Reported(
@@ -156,13 +162,20 @@ class Books:
             self.turn_results,
             self.halted,
             self.contradicted,
+            self.handed,
+            self.cut,
+            list(ledger.untrusted),
         )
         ledger.reported_hold, ledger.unreported_seconds = hold, 0
         self.step.send("planner", report)
 
     def _shown(self, call: Call, result: bytes) -> Raw:
         tool = self.gate.tools.get(call.tool)
-        return results.bounded(selected(result, tool.settings.select if tool else None))
+        result = selected(result, tool.settings.select if tool else None)
+        if len(result) <= self.ledger.result_bytes or call.undoes or self.ledger.mandate.direct:
+            return results.bounded(result, self.ledger.result_bytes)
+        call.is_cut = True
+        return results.keep_whole(self.step, self.ledger, call.id, result)
 
     def _settle(self, call: Call, told: dict[str, Any], *, fulfilled: bool) -> None:
         tool = self.gate.tools.get(call.tool)

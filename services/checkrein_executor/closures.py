@@ -5,6 +5,7 @@ from checkrein.config.schema import Config
 from checkrein.shell.state import State
 from checkrein.shell.step import Step
 from checkrein.values import digest
+from checkrein_executor.family import family
 from checkrein_executor.ledger import Denial, Ledger
 
 
@@ -23,7 +24,7 @@ def close(config: Config, step: Step, ledger: Ledger, tool: str) -> None:
 
 
 def check(step: Step, ledger: Ledger, tool: str) -> Denial | None:
-    if tool in ledger.closed_tools:
+    if any(tool in each.closed_tools for each in family(step, ledger)):
         return Denial("tool_closed", "This tool was refused earlier, and is closed for the rest of the run.")
     closure = step.get(Closure, _closure_id(ledger, tool)) if ledger.mandate.direct else None
     if closure and step.now < closure.until:

@@ -17,6 +17,7 @@ from checkrein.resources import moment
 from checkrein.shell.step import Step
 from checkrein.values import digest, parse_arguments
 from checkrein_executor import caps, closures
+from checkrein_executor.family import family
 from checkrein_executor.history import earlier_calls
 from checkrein_executor.ledger import Call, Claim, Denial, Ledger
 from checkrein_executor.policy import EDITED, Requirement, apply_policy
@@ -24,10 +25,13 @@ from checkrein_executor.tools.registry import Registered
 
 Verdict = Denial | Requirement | Literal["go", "needs_facts", "other_run"]
 
+MAX_SUB_AGENT_DEPTH = 3
 PROCESSES = "(processes)"
 UNSIGNED = "it is not signed with the approval service's key"
 CANCELLED = Denial("cancelled", "The run was cancelled, so this call did not run.")
 EXPIRED = Denial("approval_expired", "No approval came in time, so this call did not run.")
+_PLAN_FIRST = Denial("plan_first", "There is no plan yet, so this call did not run. Call make_plan, and nothing else.")
+_TOO_DEEP = Denial("too_deep", "A sub-agent this far down cannot start another. Do the task yourself.")
 _MAYBE_DONE = Denial("outcome_unknown", "An earlier call may have done this. Until that is known, none other runs.")
 
 
@@ -69,12 +73,15 @@ class Gate:
             return Denial("unknown_tool", f'There is no tool "{call.tool}". Use one of those that you were given.')
         if not call.undoes and (closed := closures.check(step, ledger, call.tool)):
             return closed
+        if call.undoes in ledger.children:  # The sub-agent's own undos each pass the gate.
+            return "go"
         if call.version != tool.version:
             return Denial("tool_changed", "The tool was changed while this call waited, so the call did not run.")
         return (
-            call.flaw
+            _check_place(ledger, tool, call)
+            or call.flaw
             or _check_arguments(tool, call)
-            or _check_repeat(ledger, tool, call)
+            or _check_repeat(step, ledger, tool, call)
             or _check_business_key(step, ledger, tool, call)
             or self._check_caps(step, ledger, tool, call)
             or self._check_policy(step, ledger, tool, call)
@@ -99,6 +106,7 @@ class Gate:
         subject = ledger.subject
         return {
             "args": arguments,
+            "agent": subject.agent,
             "call": {"id": call_id, "key": call_id},
             "context": ledger.mandate.context,
             "principal": {"name": subject.requester, "tenant": subject.tenant, "roles": self._roles(ledger)},
@@ -113,7 +121,7 @@ class Gate:
 
     def _is_offered(self, ledger: Ledger, tool: str) -> bool:
         agent, settings = self.config.agents.get(ledger.subject.agent), self.tools[tool].settings
-        if agent is None or (ledger.mandate.direct and not agent.direct):
+        if agent is None or (ledger.mandate.direct and (settings.builtin or not agent.direct)):
             return False
         return tool in agent.tools and (not settings.roles or settings.is_for(self._roles(ledger)))
 
@@ -137,7 +145,7 @@ class Gate:
             }
             names["untrusted"] = bool(ledger.untrusted)
             names["calls"] = earlier_calls(step, ledger) if tool.reads("calls") else []
-        requirements = apply_policy(call.tool, tool.settings, names, _grounds_for_review(ledger, call))
+        requirements = apply_policy(call.tool, tool.settings, names, _grounds_for_review(ledger, tool, call))
         if isinstance(requirements, Denial):
             return requirements
         verdict: Verdict = "go"
@@ -150,11 +158,12 @@ class Gate:
         return verdict
 
 
-def _grounds_for_review(ledger: Ledger, call: Call) -> dict[str, str]:
+def _grounds_for_review(ledger: Ledger, tool: Registered, call: Call) -> dict[str, str]:
     grounds = {}
     if call.proposed is not None:  # Whatever the rules make of new arguments, they run only on a permit for them.
         grounds[EDITED] = "an approver has edited the call"
-    if ledger.untrusted and call.effect != "read" and not call.undoes:
+    # A sub-agent inherits the mark, so it is its own writes that are reviewed.
+    if ledger.untrusted and call.effect != "read" and not (call.undoes or tool.settings.agent):
         grounds["untrusted"] = f"the model has read untrusted content from {', '.join(ledger.untrusted)}"
     return grounds
 
@@ -169,6 +178,14 @@ def business_key(ledger: Ledger, tool: Registered, call: Call) -> str | None:
     return digest(ledger.subject.tenant, once_per.group or call.tool, [call.arguments[name] for name in once_per.key])
 
 
+def _check_place(ledger: Ledger, tool: Registered, call: Call) -> Denial | None:
+    if call.undoes:
+        return None
+    if ledger.planning and not (tool.settings.builtin and call.effect == "read"):
+        return _PLAN_FIRST
+    return _TOO_DEEP if tool.settings.agent and len(ledger.mandate.ancestors) >= MAX_SUB_AGENT_DEPTH else None
+
+
 def _check_arguments(tool: Registered, call: Call) -> Denial | None:
     try:
         tool.check(call.arguments)
@@ -179,14 +196,16 @@ def _check_arguments(tool: Registered, call: Call) -> Denial | None:
     return None
 
 
-def _check_repeat(ledger: Ledger, tool: Registered, call: Call) -> Denial | None:
+def _check_repeat(step: Step, ledger: Ledger, tool: Registered, call: Call) -> Denial | None:
     if call.undoes and ledger.entries[call.undoes].outcome == "undone":
         return Denial("already_done", "An earlier undo has arrived after all.")
-    if call.effect == "read" or tool.settings.repeatable or not ledger.entries:
+    if call.effect == "read" or tool.settings.repeatable:
         return None
-    same = tool.fingerprint(call.arguments)
-    for entry in ledger.entries.values():
-        if entry.outcome == "done" and same in entry.fingerprints:
+    entries = [entry for member in family(step, ledger) for entry in member.entries.values()]
+    same = entries and tool.fingerprint(call.arguments)
+    for entry in entries:
+        # A sub-agent that broke off has no receipt. It may start again, since what it did do is not done twice.
+        if entry.outcome == "done" and entry.receipt and same in entry.fingerprints:
             return Denial("already_done", "This very call was already made in this run.", entry.receipt, fulfilled=True)
         if entry.may_yet_happen() and same in entry.fingerprints:
             return _MAYBE_DONE

@@ -9,6 +9,7 @@ from msgspec import Raw, json
 
 from checkrein.shell.state import Payload
 from checkrein.shell.step import Step, encode
+from checkrein_executor.family import family
 from checkrein_executor.ledger import Ledger
 
 MAX_LATEST_BYTES = 2000
@@ -24,8 +25,10 @@ def remember(step: Step, ledger: Ledger, tool: str, arguments: dict[str, Any]) -
 
 def earlier_calls(step: Step, ledger: Ledger) -> list[dict[str, Any]]:
     calls = []
-    for id in ledger.archived_calls:
-        archive = step.get(Payload, id)
-        assert archive, "a payload lasts as long as its run"
-        calls += json.decode(archive.value)
-    return calls + ledger.latest_calls
+    for member in family(step, ledger):
+        for id in member.archived_calls:
+            archive = step.get(Payload, id)
+            assert archive, "a payload lasts as long as its run"
+            calls += json.decode(archive.value)
+        calls += member.latest_calls
+    return calls

@@ -84,6 +84,7 @@ class Call(Struct, omit_defaults=True):
 
     message: str = ""
     """What the model is told, once the call has settled."""
+    is_cut: bool = False
     fulfilled: bool = False
     """What the model asked for has been done, so the later calls of its turn may go ahead."""
 
@@ -131,8 +132,12 @@ class Ledger(RunState, omit_defaults=True):
     mandate: Mandate = field(default_factory=Mandate)
     turn: int = 0
     says: str = ""
+    result_bytes: int = 32_000
+    planning: bool = False
     calls: list[Call] = field(default_factory=list)
     entries: dict[str, Entry] = field(default_factory=dict)
+    children: dict[str, str] = field(default_factory=dict)
+    """The run that each call of a sub-agent has started."""
     latest_calls: list[dict[str, Any]] = field(default_factory=list)
     archived_calls: list[str] = field(default_factory=list)
     untrusted: list[str] = field(default_factory=list)

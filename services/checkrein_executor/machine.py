@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from checkrein.errors import not_found
-from checkrein.messages import ApprovalSettled, HaltRequested, TurnProposed, call_id, run_of
+from checkrein.messages import ApprovalSettled, HaltRequested, Served, TurnProposed, call_id, run_of
 from checkrein.shell.brakes import Brakes, Nudged, Ticket
 from checkrein.shell.step import Due, Orphaned, Step
-from checkrein_executor import approvals, attempts, facts, rollback, unknowns
+from checkrein_executor import approvals, attempts, facts, handovers, rollback, unknowns
 from checkrein_executor.books import Books
 from checkrein_executor.gate import CANCELLED, EXPIRED, Gate
 from checkrein_executor.ledger import Call, Denial, Ledger
@@ -21,7 +21,9 @@ from checkrein_executor.stops import Switched, switch
 _SKIPPED = Denial("skipped", "An earlier call of this turn did not work, so this one did not run.")
 _LISTENERS = {"probe": unknowns.hear_probe, "fact": facts.hear}
 
-Incoming = TurnProposed | HaltRequested | ApprovalSettled | Attempted | Resolve | Switched | Nudged | Due | Orphaned
+Incoming = (
+    TurnProposed | HaltRequested | ApprovalSettled | Served | Attempted | Resolve | Switched | Nudged | Due | Orphaned
+)
 
 
 def decide(gate: Gate, step: Step, message: Incoming) -> object:
@@ -40,8 +42,8 @@ def _decide_for_run(gate: Gate, brakes: Brakes, message: object) -> object:
         case TurnProposed(turn=turn) if turn == ledger.turn + 1 and not ledger.calls:
             ledger.turn, ledger.says, ledger.mandate = turn, message.says, message.mandate or ledger.mandate
             ledger.sensitive += [value for value in message.sensitive if value not in ledger.sensitive]
-            if message.mandate and message.mandate.untrusted:
-                ledger.untrusted.append(message.mandate.untrusted)
+            ledger.result_bytes, ledger.planning = message.result_bytes, message.planning
+            ledger.untrusted += message.mandate.untrusted if message.mandate else ()
             ledger.calls = [
                 gate.admit(ledger, call_id(ledger.id, turn, index), each) for index, each in enumerate(message.calls)
             ]
@@ -49,6 +51,8 @@ def _decide_for_run(gate: Gate, brakes: Brakes, message: object) -> object:
             ledger.halt, ledger.undo_failed = message, False
         case ApprovalSettled():
             approvals.hear(books, message)
+        case Served():
+            handovers.hear(books, message)
         case Attempted(attempt=attempt):
             ledger.unreported_seconds += message.seconds
             brakes.note(attempt.tool, ledger.subject.tenant, answered=message.outcome.kind in ("done", "failed"))
@@ -68,7 +72,7 @@ def _ledger_for(step: Step, message: object) -> Ledger | None:
     match message:
         case TurnProposed(subject=subject) | HaltRequested(subject=subject):
             return step.get(Ledger, subject.run_id) or step.add(Ledger(subject.run_id, subject, records=0))
-        case ApprovalSettled(subject=subject):
+        case ApprovalSettled(subject=subject) | Served(subject=subject):
             return step.get(Ledger, subject.run_id)
         case Attempted(attempt=attempt):
             return step.get(Ledger, attempt.subject.run_id)
@@ -87,6 +91,7 @@ def _proceed(books: Books) -> None:
     while _settle_calls(books):
         if ledger.calls and ledger.calls[0].undoes is None:
             books.turn_results = [call.message for call in ledger.calls]
+            books.cut = [index for index, call in enumerate(ledger.calls) if call.is_cut]
         ledger.calls = []
         # A halt may have overtaken the last turn, whose calls must still be answered.
         if (halt := ledger.halt) is None or halt.number == ledger.halted or halt.turns > ledger.turn:

@@ -1,14 +1,19 @@
 """What the model is told about a call. It is always bounded; the whole result stays in a receipt."""
 
+from collections.abc import Callable
 from typing import Any
 
 from msgspec import Raw, Struct
 
+from checkrein.messages import whole_result_id
 from checkrein.shell.state import Payload
 from checkrein.shell.step import Step, decoder, encode
-from checkrein_executor.ledger import Ledger
+from checkrein_executor.ledger import Denial, Ledger
 
 MAX_RESULT_BYTES = 32_000
+
+# A model is given the end of a call's id. This much of the run's keeps it from matching one of an earlier run.
+_RUN_DIGITS = 4
 
 
 class Receipt(Struct):
@@ -26,15 +31,41 @@ def read_receipt(step: Step, id: str | None) -> Receipt:
     return decoder(Receipt).decode(payload.value) if payload else Receipt({}, Raw(b"null"))
 
 
-def bounded(result: bytes) -> Raw:
+def bounded(result: bytes, limit: int = MAX_RESULT_BYTES) -> Raw:
     """The result, or if that is too long, its start as a string with a note that says so."""
-    shown, kept = result, MAX_RESULT_BYTES - 100
-    while len(shown) > MAX_RESULT_BYTES:
-        shown = encode({"truncated": True, "bytes": len(result), "start": result[:kept].decode(errors="ignore")})
-        kept = kept * 7 // 8
-    return Raw(shown)
+    if len(result) <= limit:
+        return Raw(result)
+    return Raw(_part(result, 0, limit, lambda text, _: {"truncated": True, "bytes": len(result), "start": text}))
 
 
-def failure(code: str, message: str, first_result: Raw | None = None) -> dict[str, Any]:
-    error = {"code": code, "message": message[: MAX_RESULT_BYTES // 4]}
+def keep_whole(step: Step, ledger: Ledger, call_id: str, result: bytes) -> Raw:
+    """Keep a long result for the model to page through, and return its start."""
+    step.add(Payload(whole_result_id(call_id), ledger.subject.tenant, ledger.id, Raw(result)))
+    note = {"truncated": True, "bytes": len(result), "id": call_id[len(ledger.id) - _RUN_DIGITS :]}
+    return Raw(_part(result, 0, ledger.result_bytes, lambda text, end: {**note, "next_offset": end, "start": text}))
+
+
+def read_on(step: Step, ledger: Ledger, id: str, offset: int) -> bytes | None:
+    payload = step.get(Payload, whole_result_id(ledger.id[:-_RUN_DIGITS] + id))
+    if payload is None or payload.run_id != ledger.id:
+        return None
+    whole = bytes(payload.value)
+    return _part(
+        whole, offset, ledger.result_bytes, lambda text, end: {"next_offset": end if whole[end:] else None, "text": text}
+    )
+
+
+def _part(whole: bytes, offset: int, limit: int, frame: Callable[[str, int], object]) -> bytes:
+    """As much from `offset` on as fits the limit in its frame, which is told where the part ends."""
+    end = min(offset + limit - 100, len(whole))
+    while True:
+        while end < len(whole) and whole[end] & 0xC0 == 0x80:  # It is in the middle of a character.
+            end -= 1
+        if len(part := encode(frame(whole[offset:end].decode(errors="ignore"), end))) <= limit:
+            return part
+        end -= (end - offset) // 8 + 1
+
+
+def failure(ledger: Ledger, denial: Denial, first_result: Raw | None) -> dict[str, Any]:
+    error = {"code": denial.code, "message": denial.message[: max(ledger.result_bytes // 4, 300)]}
     return {"ok": False, "error": error if first_result is None else {**error, "result": first_result}}

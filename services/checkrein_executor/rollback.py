@@ -16,7 +16,11 @@ def next_undo(books: Books, rollback_number: int) -> Call | None:
     if books.ledger.undo_failed:
         return None
     for entry in reversed(_standing(books.ledger)):
-        tool = books.gate.tools.get(entry.tool)
+        tool, call_id = books.gate.tools.get(entry.tool), f"{entry.call_id}.undo{rollback_number}"
+        if tool and tool.settings.agent and entry.call_id in books.ledger.children:
+            if call_id in books.ledger.entries:
+                continue
+            return Call(call_id, entry.tool, tool.version, "write", {}, undoes=entry.call_id)
         if tool is None or (undo := tool.settings.undo) is None:
             if entry.code != "undo_missing":
                 books.enter(entry, "done", code="undo_missing")
@@ -26,7 +30,6 @@ def next_undo(books: Books, rollback_number: int) -> Call | None:
             **books.gate.names(books.ledger, entry.call_id, receipt.arguments),
             "result": json.decode(receipt.result),
         }
-        call_id = f"{entry.call_id}.undo{rollback_number}"
         call = Call(call_id, undo.tool, undoer.version, undoer.settings.effect, {}, undoes=entry.call_id)
         try:
             call.arguments = Scope(names).values(undo.arguments)
@@ -45,4 +48,10 @@ def shortfall(ledger: Ledger) -> Reason | None:
 
 
 def _standing(ledger: Ledger) -> list[Entry]:
-    return [entry for entry in ledger.entries.values() if entry.outcome == "done" and entry.undoes is None]
+    """A sub-agent counts even if it seemed to have done nothing, since a late outcome may have shown otherwise."""
+    return [
+        entry
+        for entry in ledger.entries.values()
+        if entry.undoes is None
+        and (entry.outcome == "done" or (entry.call_id in ledger.children and entry.outcome != "undone"))
+    ]

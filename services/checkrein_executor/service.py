@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from checkrein.config.schema import Config
-from checkrein.messages import ApprovalSettled, HaltRequested, Message, TurnProposed
+from checkrein.messages import ApprovalSettled, HaltRequested, Message, Served, TurnProposed
 from checkrein.outbound import Outbound
 from checkrein.shell.service import Service
 from checkrein.shell.step import Step
@@ -22,7 +22,7 @@ from checkrein_executor.tools.runtime import Clock
 
 class Executor(Service):
     tables = TABLES
-    inbox = (TurnProposed, HaltRequested, ApprovalSettled)
+    inbox = (TurnProposed, HaltRequested, ApprovalSettled, Served)
 
     def __init__(
         self, config: Config, outbound: Outbound, permit_key: Ed25519PublicKey, clock: Clock = time.time

@@ -5,11 +5,12 @@ from collections.abc import Iterable
 from msgspec import field
 
 from checkrein.api.routes import Caller
-from checkrein.messages import Message, Subject
+from checkrein.messages import Message
 from checkrein.resources import Page, Stop, moment
 from checkrein.shell.brakes import Brakes, Hold
 from checkrein.shell.state import State
 from checkrein.shell.step import Step
+from checkrein_executor.ledger import Ledger
 
 
 class Switchboard(State):
@@ -42,10 +43,13 @@ def switch(brakes: Brakes, message: Switched) -> Page[Stop]:
     return board.public()
 
 
-def stop_on(step: Step, subject: Subject, tools: Iterable[str]) -> Stop | None:
-    """The stop, if any, that keeps this run from using these tools."""
-    board = _switchboard(step, subject.tenant)
-    targets = ("all", f"agent:{subject.agent}", *(f"tool:{tool}" for tool in tools)) if board.stops else ()
+def stop_on(step: Step, ledger: Ledger, tools: Iterable[str]) -> Stop | None:
+    """The stop, if any, that keeps this run from using these tools. One on an agent holds its sub-agents too."""
+    board = _switchboard(step, ledger.subject.tenant)
+    if not board.stops:
+        return None
+    agents = (f"agent:{each.agent}" for each in (ledger.subject, *ledger.mandate.ancestors))
+    targets = ("all", *agents, *(f"tool:{tool}" for tool in tools))
     return next((board.stops[target] for target in targets if target in board.stops), None)
 
 

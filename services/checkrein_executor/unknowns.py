@@ -42,7 +42,7 @@ def start_probe(books: Books, call: Call) -> None:
     if probe is None or call.probes >= MAX_PROBES:
         call.move("unknown", hold="unknown_outcome")
         return
-    stop = stops.stop_on(books.step, books.ledger.subject, [probe.tool])
+    stop = stops.stop_on(books.step, books.ledger, [probe.tool])
     call.move("unknown", hold="stopped" if stop else None if call.hold == "stopped" else call.hold)
     if stop or not books.step.has_room:
         call.wake_at = books.step.backoff(4)

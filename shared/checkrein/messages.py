@@ -59,21 +59,36 @@ def run_of(call_id: str) -> str:
     return call_id.partition(".")[0]
 
 
+def whole_result_id(call_id: str) -> str:
+    """The payload that holds a call's result, if the model was shown only its start."""
+    return f"whole_{call_id}"
+
+
+class Ancestor(Struct, frozen=True):
+    run_id: Id
+    agent: Id
+
+
 class Mandate(Struct, frozen=True):
-    """What the requester brought to a run. `task` is the start of its input, and `untrusted` its doubtful source."""
+    """What the requester brought to a run. `task` is the start of its input, and `untrusted` its doubtful sources.
+
+    A sub-agent's run has `ancestors`, the topmost first.
+    """
 
     roles: tuple[str, ...] = ()
     context: dict[str, Any] = {}
     task: str = ""
     signed_in: bool = False
-    untrusted: str | None = None
+    untrusted: tuple[str, ...] = ()
     direct: bool = False
+    ancestors: tuple[Ancestor, ...] = ()
 
 
 class TurnProposed(RunMessage, tag="turn_proposed.1"):
     """Planner to executor. Turns count from 1, and the next is proposed only after this one's results came back.
 
-    The first brings the `mandate`. `says` is the start of what the model wrote beside its calls.
+    The first brings the `mandate`. `says` is the start of what the model wrote beside its calls. Each result is cut
+    to `result_bytes`. While a run is `planning`, it may do nothing but make its plan.
     """
 
     turn: int
@@ -81,6 +96,8 @@ class TurnProposed(RunMessage, tag="turn_proposed.1"):
     says: str = ""
     mandate: Mandate | None = None
     sensitive: list[str] = []
+    result_bytes: int = 32_000
+    planning: bool = False
 
 
 class HaltRequested(RunMessage, tag="halt_requested.1"):
@@ -91,8 +108,34 @@ class HaltRequested(RunMessage, tag="halt_requested.1"):
     rollback: bool
 
 
+class Handover(Struct, frozen=True):
+    """A call that has passed the gate, for the planner to serve. `child` is the run to start, or to `undo`."""
+
+    call_id: Id
+    tool: str
+    arguments: dict[str, Any]
+    child: Id | None
+    undo: bool
+
+
+class Served(RunMessage, tag="served.1"):
+    """Planner to executor: a handed-over call's result as JSON, or with a `code`, why there is none.
+
+    A sub-agent that gives no result may have `changed` something all the same.
+    """
+
+    call_id: Id
+    text: str
+    code: str | None = None
+    untrusted: tuple[str, ...] = ()
+    changed: bool = False
+
+
 class Reported(RunMessage, tag="reported.1"):
-    """Executor to planner: what has changed since the report before. The planner applies them by `number`."""
+    """Executor to planner: what has changed since the report before. The planner applies them by `number`.
+
+    `cut` says which of the `results` were truncated, and `untrusted` what the model will have read with them.
+    """
 
     number: int
     effects: list[Effect] = []
@@ -101,6 +144,9 @@ class Reported(RunMessage, tag="reported.1"):
     results: list[str] | None = None
     halted: int = 0
     contradicted: bool = False
+    handed: list[Handover] = []
+    cut: list[int] = []
+    untrusted: list[str] = []
 
 
 class Briefing(Struct, frozen=True):

@@ -20,6 +20,7 @@ from checkrein_executor.tools.answers import interpreted
 from checkrein_executor.tools.email import EmailRuntime
 from checkrein_executor.tools.python import PythonRuntime
 from checkrein_executor.tools.runtime import Clock, Runtime
+from checkrein_executor.tools.served import ServedRuntime
 from checkrein_executor.tools.sql.runtimes import sql_runtime
 from checkrein_executor.tools.web import Web
 
@@ -76,6 +77,8 @@ def register_tools(config: Config, outbound: Outbound, clock: Clock) -> dict[str
 
 
 def _runtime(tool: Tool, site: Site, clock: Clock) -> Runtime:
+    if tool.is_served:
+        return ServedRuntime(tool)
     if tool.mcp:
         from checkrein_executor.tools.mcp import McpRuntime  # It needs an extra, which is slow to load.
 

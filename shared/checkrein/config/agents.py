@@ -2,6 +2,7 @@
 
 from checkrein.config.document import Document
 from checkrein.config.mcp import COLLECT_TOOL
+from checkrein.config.parameters import check_schema
 from checkrein.config.schema import Agent, Config
 from checkrein.expressions.cel import variables
 
@@ -9,6 +10,12 @@ from checkrein.expressions.cel import variables
 def check_agent(document: Document, config: Config, name: str, agent: Agent) -> None:
     if agent.instructions is None and not agent.direct:
         document.complain(("agents", name), f'agents.{name} has no "instructions". Add it')
+    if agent.plan and agent.plan.approval in ("none", "confirm") and (agent.plan.approvers or agent.plan.quorum > 1):
+        document.complain(("agents", name, "plan"), "no approver is asked about this plan. Add approval: review")
+    try:
+        check_schema(agent.output_schema or {})
+    except ValueError as error:
+        document.complain(("agents", name, "output_schema", *error.args[1]), f"output_schema: {error.args[0]}")
     for index, trigger in enumerate(config.triggers):
         if trigger.agent == name and agent.instructions is None:
             document.complain(("triggers", index, "agent"), f'"{name}" has no instructions to follow. Add them')

@@ -123,7 +123,7 @@ AboutRun = Annotated[str, expression("call", "context", "principal")]
 AboutCall = Annotated[str, expression("args", "call", "context", "principal")]
 AboutResult = Annotated[str, expression("args", "call", "context", "principal", "result")]
 AboutResponse = Annotated[str, expression("response")]
-Condition = Annotated[str, expression("args", "facts", "calls", "context", "principal", "now", "untrusted")]
+Condition = Annotated[str, expression("args", "facts", "calls", "context", "principal", "now", "untrusted", "agent")]
 EffectKind = Literal["read", "idempotent", "write"]
 
 

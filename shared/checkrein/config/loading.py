@@ -12,6 +12,7 @@ from typing import Any, get_args, get_origin
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from checkrein.config.builtin import with_builtin_tools
 from checkrein.config.document import Document, Place
 from checkrein.config.fields import Section
 from checkrein.config.operations import with_operations, without_access
@@ -56,7 +57,7 @@ def load_config(path: Path, services: Collection[str] = tuple(_SECTIONS), *, exc
                 document.complain(mistake["loc"], _explain(mistake))
         document.check()
         raise
-    config = with_operations(document, config, services)
+    config = with_operations(document, with_builtin_tools(document, config), services)
     tools = {name: _described(document, name, tool) for name, tool in config.tools.items()}
     document.check()
     config = config.model_copy(update={"tools": tools})

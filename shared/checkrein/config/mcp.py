@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 from typing import Annotated, Self
 
-from pydantic import BeforeValidator, Field, SecretStr, model_validator
+from pydantic import Field, SecretStr, model_validator
 
 from checkrein.config.fields import HeaderName, HeaderValue, Seconds, Section, WebAddress, matching
 
@@ -44,6 +44,3 @@ class Direct(Section):
 
     repeat_window: Seconds = 600
     closed_for: Seconds = 3600
-
-
-MaybeDirect = Annotated[Direct | None, BeforeValidator(lambda value: {} if value in (True, {}) else value or None)]

@@ -35,6 +35,15 @@ def compile_schema(schema: dict[str, Any], *, discreet: bool = False) -> jsonsch
     """
     if schema.get("type", "object") != "object":
         raise ValueError("arguments are always an object. Write type: object", ("type",))
+    check_schema(schema)
+    closed = {"unevaluatedProperties": False, **_closed(schema)}
+    return jsonschema_rs.Draft202012Validator(
+        closed, offline=True, validate_formats=True, mask="the value" if discreet else None
+    )
+
+
+def check_schema(schema: dict[str, Any]) -> None:
+    """Raises ValueError(message, place within the schema)."""
     try:
         jsonschema_rs.Draft202012Validator(schema, offline=True)
     except jsonschema_rs.ValidationError as error:
@@ -44,10 +53,6 @@ def compile_schema(schema: dict[str, Any], *, discreet: bool = False) -> jsonsch
             # Tools written for models often say `optional`. Unless it is false, it promises no check.
             if not keyword.startswith("x-") and (keyword != "optional" or part[keyword] is False):
                 raise ValueError(f'unknown keyword "{keyword}". {suggest(keyword, _KEYWORDS)}', (*place, keyword))
-    closed = {"unevaluatedProperties": False, **_closed(schema)}
-    return jsonschema_rs.Draft202012Validator(
-        closed, offline=True, validate_formats=True, mask="the value" if discreet else None
-    )
 
 
 def listed_fields(schema: Any) -> dict[str, Any] | None:
@@ -68,11 +73,11 @@ def without(schema: dict[str, Any], hidden: Collection[str]) -> dict[str, Any]:
     return shown
 
 
-def find_faults(validator: jsonschema_rs.Validator, arguments: dict[str, Any]) -> str | None:
-    """Say what is wrong with these arguments, if anything is."""
-    if validator.is_valid(arguments):
+def find_faults(validator: jsonschema_rs.Validator, value: Any) -> str | None:
+    """Say what is wrong with a value, if anything is."""
+    if validator.is_valid(value):
         return None
-    errors = islice(validator.iter_errors(arguments), 5)
+    errors = islice(validator.iter_errors(value), 5)
     return "; ".join(": ".join((*map(str, error.instance_path), error.message))[:300] for error in errors)
 
 

@@ -21,6 +21,8 @@ from checkrein.errors import suggest
 
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 
+_KINDS = ", ".join(kind for kind in KINDS if kind != "builtin")
+
 
 def check_references(document: Document, config: Config, services: Collection[str]) -> None:
     tokens = {name: principal.token for name, principal in config.principals.items()}
@@ -38,10 +40,13 @@ def check_references(document: Document, config: Config, services: Collection[st
         check_command(document, name, tool)
         check_sandbox(document, name, tool)
         check_sql_and_email(document, name, tool)
+        if tool.agent:
+            thinkers = [each for each, agent in config.agents.items() if agent.instructions is not None]
+            _require(document, ("tools", name, "agent"), "no agent with instructions is named", tool.agent, thinkers)
         if tool.mcp and not has_sdk():
             document.complain(("tools", name, "mcp"), NO_SDK)
         if "executor" in services and len(tool.kinds) != 1:
-            document.complain(("tools", name), f'tool "{name}" must say how it runs. Give it one of {", ".join(KINDS)}')
+            document.complain(("tools", name), f'tool "{name}" must say how it runs. Give it one of {_KINDS}')
     check_fallbacks(document, config.models)
     for name, agent in config.agents.items():
         for index, listed in enumerate(agent.tools):
@@ -137,6 +142,8 @@ def _check_companions(document: Document, config: Config, name: str, tool: Tool)
         _require(document, (*place, "tool"), f'the {kind} of "{name}" is unknown tool', companion.tool, config.tools)
         if (other := config.tools.get(companion.tool)) is None:
             continue
+        if other.is_served and not tool.builtin:
+            document.complain(place, f'only a model can call "{companion.tool}". Name a tool that reaches your system')
         if kind != "undo" and (other.effect, other.level) != ("read", "none"):
             document.complain(place, f'a {kind} runs unasked. Give "{companion.tool}" effect: read and no approval')
         if kind == "undo" and other.effect == "read":

@@ -12,6 +12,7 @@ from pydantic import (
     model_validator,
 )
 
+from checkrein.config.abilities import Memory, Planning, Questions, Switch, Transcript
 from checkrein.config.answers import KnownErrors, Selection
 from checkrein.config.brakes import Budget, Cap, Guarded, Throttled
 from checkrein.config.console import Console
@@ -37,7 +38,7 @@ from checkrein.config.fields import (
     matching,
 )
 from checkrein.config.mail import EmailTool
-from checkrein.config.mcp import MaybeDirect, Mcp
+from checkrein.config.mcp import Direct, Mcp
 from checkrein.config.models import Model
 from checkrein.config.privacy import FieldNames, Privacy
 from checkrein.config.routing import MaybeRouting
@@ -46,7 +47,7 @@ from checkrein.config.web import Credentials, OpenApi
 from checkrein.expressions.templates import check_summary, check_template
 from checkrein.resources import Level
 
-KINDS = ("http", "python", "command", "sql", "email", "openapi", "mcp")
+KINDS = ("http", "python", "command", "sql", "email", "openapi", "mcp", "agent", "builtin")
 
 
 class Principal(Throttled):
@@ -145,6 +146,8 @@ class Tool(Approvers, Guarded):
     sql: Sql | None = None
     email: EmailTool | None = None
     mcp: Mcp | None = None
+    agent: Name | None = None
+    builtin: str | None = None
     effect: AnyCase[EffectKind] = "write"
     timeout: Seconds = 30
     attempts: Count = 5
@@ -174,6 +177,11 @@ class Tool(Approvers, Guarded):
         """The ways to run that it names. For the executor there is exactly one."""
         return [kind for kind in KINDS if getattr(self, kind) is not None]
 
+    @property
+    def is_served(self) -> bool:
+        """Whether the platform itself serves its calls."""
+        return bool(self.builtin or self.agent)
+
     def is_for(self, roles: Collection[str]) -> bool:
         """Whether a requester with these roles may have it called."""
         return not self.roles or any(role in roles for role in self.roles)
@@ -191,11 +199,17 @@ class Limits(Section):
 
 class Agent(Section):
     instructions: str | None = None
-    direct: MaybeDirect = None
+    direct: Switch[Direct | None] = None
     tools: list[str] = []
     routing: MaybeRouting = None
     model: str = "default"
     limits: Limits = Limits()
+    plan: Switch[Planning | None] = None
+    questions: Switch[Questions | None] = None
+    memory: Memory | None = None
+    transcript: Transcript = Transcript()
+    output_schema: dict[str, Any] | None = None
+    output_repairs: Annotated[int, Field(ge=0, le=20)] = 2
 
 
 class Trigger(Section):
