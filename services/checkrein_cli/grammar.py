@@ -43,6 +43,7 @@ def build_parser() -> ArgumentParser:
     _add_project(commands)
     _add_imports(commands)
     _add_runs(commands)
+    _add_memories(commands)
     _add_approvals(commands)
     _add_recovery(commands)
     _add_brakes(commands)
@@ -116,6 +117,7 @@ def _add_runs(commands: Commands) -> None:
     run.add_argument("agent", metavar="AGENT")
     run.add_argument("input", metavar="INPUT", help="the task, or - to read it from standard input")
     run.add_argument("--context", metavar="JSON", type=_json_object, help="what you vouch for, such as the customer")
+    run.add_argument("--continues", metavar="RUN", help="go on with the conversation of this run")
     run.add_argument("--key", help="an idempotency key: the same key again gives the same run")
     run.add_argument("--no-follow", action="store_true", help="print the run's id and return")
 
@@ -130,9 +132,21 @@ def _add_runs(commands: Commands) -> None:
     cancel = _client_command(commands, "cancel", "runs:cancel", "stop a run")
     rollback = _client_command(commands, "rollback", "runs:rollback", "undo a run's effects, last first")
     resume = _client_command(commands, "resume", "runs:resume", "let a run that needs attention go on")
-    for command in (show, cancel, rollback, resume):
+    answer = _client_command(commands, "answer", "runs:answer", "answer the question that a run waits on")
+    for command in (show, cancel, rollback, resume, answer):
         command.add_argument("run", metavar="RUN")
+    answer.add_argument("text", metavar="TEXT", help="the answer, or - to read it from standard input")
     _limit_options(resume)
+
+
+def _add_memories(commands: Commands) -> None:
+    memories = _client_command(commands, "memories", "memories:list_notes", "list what agents remember")
+    memories.add_argument("--agent")
+    memories.add_argument("--user", help="the end user, as the agent's memory.user gives it")
+    _paging_options(memories)
+
+    forget = _client_command(commands, "forget", "memories:forget", "delete one of an agent's notes")
+    forget.add_argument("note", metavar="NOTE")
 
 
 def _add_approvals(commands: Commands) -> None:

@@ -12,7 +12,7 @@ from checkrein_cli.exits import Exit
 from checkrein_cli.following import follow, read_timeline
 from checkrein_cli.listing import local_time, show_page
 from checkrein_cli.terminal import fields, say, say_json, table, warn
-from checkrein_cli.timeline import timeline_line
+from checkrein_cli.timeline import is_news, timeline_line
 
 _EXITS = {"completed": Exit.OK, "needs_attention": Exit.NEEDS_ATTENTION}
 _LIMIT_OPTIONS = {
@@ -28,7 +28,9 @@ _SETTLED = ("approval.approved", "approval.rejected", "approval.expired", "appro
 def start(options: Namespace) -> Exit:
     with connect(options) as client:
         task = _read_input() if options.input == "-" else options.input
-        run = client.start(options.agent, task, context=options.context, idempotency_key=options.key)
+        run = client.start(
+            options.agent, task, context=options.context, continues=options.continues, idempotency_key=options.key
+        )
         if options.no_follow:
             _report(options, run, [run.id])
             return Exit.OK
@@ -59,8 +61,17 @@ def show(options: Namespace) -> None:
     with connect(options) as client:
         run = client.get_run(options.run)
         records = read_timeline(client, run)
-    lines = [*fields(_origin(run) | _outcome(options, run)), "", *map(timeline_line, records)]
+    lines = [
+        *fields(_origin(run) | _outcome(options, run)),
+        "",
+        *(timeline_line(each) for each in records if is_news(each)),
+    ]
     _report(options, {"run": run, "timeline": records}, lines)
+
+
+def answer(options: Namespace) -> None:
+    with connect(options) as client:
+        _report_steered(options, client.answer(options.run, _read_input() if options.text == "-" else options.text))
 
 
 def cancel(options: Namespace) -> None:
@@ -111,8 +122,10 @@ def _progress(options: Namespace, line: str) -> None:
 
 def _show_news(options: Namespace, records: list[AuditRecord]) -> None:
     settled = {record.data["approval_id"] for record in records if record.type in _SETTLED}
-    for record in records:
+    for record in filter(is_news, records):
         _progress(options, timeline_line(record))
+        if record.type == "run.waiting":
+            _progress(options, f"To answer it: {command_line(options, 'answer', record.run_id, 'TEXT')}")
         if record.type == "approval.requested" and (approval_id := record.data["approval_id"]) not in settled:
             approve = command_line(options, "approve", approval_id, "--as", "APPROVER")
             _progress(options, f"Waiting for someone else to approve or reject: {approve}")
@@ -131,6 +144,9 @@ def _origin(run: Run) -> dict[str, str | None]:
         "started": f"{local_time(run.created_at)} by {run.requester}",
         "event": f"{run.cause.id} from {run.cause.source}" if run.cause else None,
         "context": to_json(run.context) if run.context else None,
+        "continues": run.continues,
+        "parent": run.parent,
+        "sub-agents": "\n".join(run.children) or None,
         "trace": run.trace_id,
         "usage": f"rounds {usage.rounds}, calls {usage.calls}, tokens {usage.tokens:,}, seconds {usage.seconds:.1f}"
         + (f", cost {usage.cost:.4f}" if usage.cost else ""),
@@ -141,6 +157,8 @@ def _outcome(options: Namespace, run: Run) -> dict[str, str | None]:
     return {
         "status": _status(run),
         "detail": run.detail,
+        "plan": run.plan and "\n".join(table((each.status, each.text) for each in run.plan.steps)),
+        "question": run.question and run.question.text,
         "effects": "\n".join(table(map(_effect, run.effects))) or "none",
         "output": run.output,
         "next": _next_command(options, run),
@@ -159,6 +177,8 @@ def _next_command(options: Namespace, run: Run) -> str | None:
     match run.reason:
         case "approval":
             return command_line(options, "approvals", "--run", run.id, "--as", "APPROVER")
+        case "question":
+            return command_line(options, "answer", run.id, "TEXT")
         case "unknown_outcome":
             return command_line(options, "calls", "--as", "OPERATOR")
         case "stopped":

@@ -20,6 +20,15 @@ _PHRASES = {
     "run.cancelled": _ENDING,
     "run.rolled_back": _ENDING,
     "run.needs_attention": _ENDING,
+    "run.waiting": ("{detail}",),
+    "run.answered": ("by {by}",),
+    "plan.made": ("revision {revision}:", "{steps}"),
+    "plan.step_done": ("{step}:", "{text}"),
+    "plan.step_failed": ("{step}:", "{text}", "({code})"),
+    "prompt.compacted": ("{left_out} messages are left out",),
+    "prompt.tools_changed": ("{tools}",),
+    "result.summarised": ("{summary}",),
+    "output.refused": ("attempt {attempt}:", "{error}"),
     "run.cancel_requested": ("by {by}",),
     "run.rollback_requested": ("by {by}",),
     "run.resumed": ("by {by}", "with limits {limits}"),
@@ -28,7 +37,7 @@ _PHRASES = {
     "model.fell_back": ("from {model}", "to {to}:", "{cause}"),
     "model.truncated": ("{detail}",),
     "call.held": ("{tool}", "needs approval ({level})"),
-    "call.started": ("{tool}", "{arguments}", "as {purpose}", "(attempt {attempt})"),
+    "call.started": ("{tool}", "{arguments}", "as {purpose}", "(attempt {attempt})", "in {child}"),
     "call.succeeded": ("{tool}", "-> {result}"),
     "call.failed": _REFUSAL,
     "call.refused": _REFUSAL,
@@ -57,6 +66,11 @@ _PHRASES = {
 }
 _USUAL = {"call.started": {"purpose": "model", "attempt": 1}}
 _NAME = re.compile(r"\{(\w+)\}")
+
+
+def is_news(record: AuditRecord) -> bool:
+    """What is added to the prompt only repeats the replies and results that have lines of their own."""
+    return record.type != "prompt.extended"
 
 
 def timeline_line(record: AuditRecord) -> str:

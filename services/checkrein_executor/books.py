@@ -57,7 +57,9 @@ class Books:
     def intend(self, call: Call) -> None:
         """Enter a call that is about to change something, with its business key and its share of any cap."""
         ledger, tool = self.ledger, self.gate.tools[call.tool]
-        if call.undoes in ledger.children:  # Rolling a sub-agent back is no further call of it, to be claimed or capped.
+        if (
+            call.undoes in ledger.children
+        ):  # Rolling a sub-agent back is no further call of it, to be claimed or capped.
             ledger.entries[call.id] = Entry(call.id, call.tool, [], None, call.undoes)
             return
         if call.id not in ledger.entries:

@@ -51,7 +51,10 @@ def read_on(step: Step, ledger: Ledger, id: str, offset: int) -> bytes | None:
         return None
     whole = bytes(payload.value)
     return _part(
-        whole, offset, ledger.result_bytes, lambda text, end: {"next_offset": end if whole[end:] else None, "text": text}
+        whole,
+        offset,
+        ledger.result_bytes,
+        lambda text, end: {"next_offset": end if whole[end:] else None, "text": text},
     )
 
 

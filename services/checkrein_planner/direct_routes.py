@@ -22,7 +22,7 @@ async def get_tools(config: Config, request: Request[AgentChoice, None]) -> Tool
     offered = [
         OfferedTool(name, tool.description or "", without(tool.parameters or {}, tool.bind), tool.effect)
         for name, tool in whitelist.items()
-        if tool.is_for(request.caller.roles)
+        if tool.is_for(request.caller.roles) and not tool.builtin
     ]
     return Toolset(agent, offered)
 
@@ -62,9 +62,12 @@ def _choose(config: Config, name: str | None) -> tuple[str, Direct]:
     raise Refusal(422, "unknown_agent", f"Name an agent that takes direct calls. {remedy}")
 
 
-def _untrusted(config: Config, agent: str) -> str | None:
+def _untrusted(config: Config, agent: str) -> tuple[str, ...]:
     """Nobody can tell what a model outside still remembers, so it is taken to have read all that it could."""
-    whitelist = config.agents[agent].tools
+    whitelist = list(config.agents[agent].tools)
+    for name in whitelist:  # It grows by the tools of each sub-agent.
+        below = config.agents[sub_agent].tools if (sub_agent := config.tools[name].agent) else []
+        whitelist += [each for each in below if each not in whitelist]
     probes = [probe.tool for name in whitelist if (probe := config.tools[name].probe)]
     sources = sorted({name for name in (*whitelist, *probes) if config.tools[name].untrusted})
-    return f"{', '.join(sources)} (assumed of a direct caller)" if sources else None
+    return (f"{', '.join(sources)} (assumed of a direct caller)",) if sources else ()

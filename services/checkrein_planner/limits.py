@@ -1,6 +1,7 @@
 """What a run may spend: its own limits, and the budgets that it shares with others.
 
-Its limits are the stricter of its agent's, then and now, unless an operator has granted others.
+Its limits are the stricter of its agent's, then and now, unless an operator has granted others. What a
+sub-agent spends counts against each run above it too.
 """
 
 from collections.abc import Iterator
@@ -12,7 +13,7 @@ from checkrein.resources import Reason, Usage
 from checkrein.shell.meters import Meter
 from checkrein.shell.step import Step
 from checkrein.values import digest
-from checkrein_planner.state import Standing, StoredRun
+from checkrein_planner.state import Standing, StoredRun, agent_of, lineage
 
 _REASONS: dict[str, Reason] = {
     "rounds": "round_limit",
@@ -29,19 +30,21 @@ _LOOPS = {
 }
 
 
-def limit(run: StoredRun, agent: Agent, name: str) -> float:
+def _limit(run: StoredRun, agent: Agent, name: str) -> float:
     if granted := run.granted.get(name):
         return granted
     then, now = run.limits[name], getattr(agent.limits, name)
     return then if then < now else float(now)
 
 
-def obstacle(config: Config, step: Step, run: StoredRun, agent: Agent) -> Standing | None:
+def obstacle(config: Config, step: Step, run: StoredRun) -> Standing | None:
     """What forbids the next move, which is to propose the unsent calls or else to ask the model."""
-    for name in _exhausted(run, agent):
-        cause = _LOOPS.get(name, "The run has reached its limit on {name} ({limit}).")
-        cause = cause.format(name=name, limit=f"{limit(run, agent, name):.10g}")
-        return Standing("needs_attention", _REASONS[name], f"{cause} Resume the run, or cancel it.")
+    for member, agent in _answerable(config, step, run):
+        for name in _exhausted(run, member, agent):
+            whose = "The run" if member is run else f"The run above it, {member.id},"
+            cause = _LOOPS.get(name, "{whose} has reached its limit on {name} ({limit}).")
+            cause = cause.format(whose=whose, name=name, limit=f"{_limit(member, agent, name):.10g}")
+            return Standing("needs_attention", _REASONS[name], f"{cause} Resume the run, or cancel it.")
     for budget, name, meter in () if run.over_budget else _meters(config, step, run):
         if _forbids(run, name, float(meter.tally.total(step.now)), budget.limits()[name]):
             allowance = f"{budget.limits()[name]:.10g} in {budget.window:.10g} s"
@@ -50,12 +53,21 @@ def obstacle(config: Config, step: Step, run: StoredRun, agent: Agent) -> Standi
     return None
 
 
+def seconds_left(config: Config, step: Step, run: StoredRun) -> float:
+    return min(_limit(each, agent, "time") - each.spent().seconds for each, agent in _answerable(config, step, run))
+
+
+def count_round(step: Step, run: StoredRun) -> None:
+    for usage in _accounts(step, run):
+        usage.rounds += 1
+
+
 def spend(config: Config, step: Step, run: StoredRun, spent: Usage) -> None:
-    usage = run.usage
-    usage.calls += spent.calls
-    usage.tokens += spent.tokens
-    usage.seconds += spent.seconds
-    usage.cost = round(usage.cost + spent.cost, 9)
+    for usage in _accounts(step, run):
+        usage.calls += spent.calls
+        usage.tokens += spent.tokens
+        usage.seconds += spent.seconds
+        usage.cost = round(usage.cost + spent.cost, 9)
     # A round is a reply to the run, but counts against a budget from the asking, so that racing runs cannot overshoot.
     if config.budgets:
         amounts = _by_name(spent)
@@ -66,19 +78,34 @@ def spend(config: Config, step: Step, run: StoredRun, spent: Usage) -> None:
                 meter.tally.add(Decimal(str(amounts[name])), at=step.now, window=budget.window)
 
 
-def renew(run: StoredRun, agent: Agent) -> None:
-    """Grant the agent's allowance once more, for each limit that has run out."""
-    spent = _by_name(run.usage)
-    run.granted |= {name: spent[name] + getattr(agent.limits, name) for name in _exhausted(run, agent) if name in spent}
+def renew(config: Config, step: Step, run: StoredRun, given: dict[str, float]) -> None:
+    """Where a limit has run out, grant those `given`, or without any, the agent's allowance once more."""
+    for member, agent in _answerable(config, step, run):
+        if exhausted := _exhausted(run, member, agent):
+            spent = _by_name(member.spent())
+            again = {name: spent[name] + getattr(agent.limits, name) for name in exhausted if name in spent}
+            member.granted |= given or again
 
 
-def _exhausted(run: StoredRun, agent: Agent) -> list[str]:
-    spent = _by_name(run.usage)
-    spent["repeats"], spent["failures"] = (
-        max(run.repeats.values(), default=0),
-        max(run.tool_failures.values(), default=0),
-    )
-    return [name for name, amount in spent.items() if _forbids(run, name, amount, limit(run, agent, name))]
+def _answerable(config: Config, step: Step, run: StoredRun) -> list[tuple[StoredRun, Agent]]:
+    """The runs whose limits bind this one."""
+    return [(member, agent) for member in lineage(step, run) if (agent := agent_of(config, member))]
+
+
+def _accounts(step: Step, run: StoredRun) -> Iterator[Usage]:
+    yield run.usage
+    for ancestor in lineage(step, run)[1:] if run.mandate.ancestors else ():
+        ancestor.delegated = ancestor.delegated or Usage()
+        yield ancestor.delegated
+
+
+def _exhausted(run: StoredRun, member: StoredRun, agent: Agent) -> list[str]:
+    """Those of a member's limits that forbid the run's next move."""
+    spent = _by_name(member.spent())
+    if member is run:
+        spent["repeats"] = max(run.repeats.values(), default=0)
+        spent["failures"] = max(run.tool_failures.values(), default=0)
+    return [name for name, amount in spent.items() if _forbids(run, name, amount, _limit(member, agent, name))]
 
 
 def _forbids(run: StoredRun, name: str, spent: float, allowed: float) -> bool:
@@ -101,8 +128,9 @@ def _by_name(usage: Usage) -> dict[str, float]:
 
 def _meters(config: Config, step: Step, run: StoredRun) -> Iterator[tuple[Budget, str, Meter]]:
     subject = run.subject
+    agents = dict.fromkeys(each.agent for each in (subject, *run.mandate.ancestors))
     for budget in config.budgets:
-        owner = {"tenant": subject.tenant, "agent": subject.agent, "principal": subject.requester}[budget.per]
-        for name in budget.limits() if budget.name in (None, owner) else ():
-            id = digest(subject.tenant, budget.per, owner, budget.window, name)
-            yield budget, name, step.get(Meter, id) or step.add(Meter(id))
+        for owner in {"tenant": [subject.tenant], "agent": list(agents), "principal": [subject.requester]}[budget.per]:
+            for name in budget.limits() if budget.name in (None, owner) else ():
+                id = digest(subject.tenant, budget.per, owner, budget.window, name)
+                yield budget, name, step.get(Meter, id) or step.add(Meter(id))

@@ -7,31 +7,51 @@ the run's status from them, so that no order of messages can leave a run stuck o
 from functools import partial
 
 from checkrein.config.brakes import Throttled
-from checkrein.config.schema import Config
+from checkrein.config.schema import Agent, Config
 from checkrein.errors import Refusal, not_found
-from checkrein.messages import Mandate, Reported, Subject, TurnProposed
-from checkrein.resources import DirectCall, Run, Usage
+from checkrein.messages import Reported, Subject, TurnProposed
+from checkrein.resources import DirectCall, Usage
 from checkrein.shell.brakes import Brakes, Nudged, Ticket
 from checkrein.shell.step import Due, Orphaned, Step
-from checkrein_planner import direct, limits, loops, standing, steering, thinking, transcript
-from checkrein_planner.messages import Answered, Cancel, Failure, Resume, Start, Wrote
-from checkrein_planner.state import Intake, Standing, StoredRun
+from checkrein_planner import direct, limits, loops, standing, starting, steering, thinking
+from checkrein_planner.abilities import memory, plans, questions, serving, sub_agents
+from checkrein_planner.context import room, upkeep
+from checkrein_planner.context.toolbox import Toolbox
+from checkrein_planner.messages import Answer, Answered, Cancel, Failure, Resume, Start, Stirred, Wrote
+from checkrein_planner.state import Standing, StoredRun, agent_of, lineage
 
 _AGENT_REMOVED = Standing("failed", "agent_removed", "The run's agent or model is no longer in the config.")
 _ORPHANED = Failure("model_unavailable", "The planner stopped while it waited for the model.")
 
-Incoming = Start | Cancel | Resume | Answered | Wrote | Reported | Nudged | Due | Orphaned
+Incoming = (
+    Start | Cancel | Resume | Answer | Answered | Wrote | Reported | Stirred | memory.Forget | Nudged | Due | Orphaned
+)
 
 
-def decide(config: Config, step: Step, incoming: Incoming) -> Run | DirectCall | Refusal | None:
+def decide(config: Config, toolbox: Toolbox, step: Step, incoming: Incoming) -> object:
     brakes = Brakes(step, partial(_throttle, config))
-    message = brakes.resolve(incoming)
-    if isinstance(message, Start):
-        return _start(config, brakes, message)
-    run = _run_for(step, message)
-    if run is None:
-        return not_found("run")
-    refusal, newest = None, []
+    match message := brakes.resolve(incoming):
+        case Start():
+            if answer := starting.first_answer(step, message):
+                return answer
+            run = starting.begin(config, toolbox, step, message)
+            _proceed(config, toolbox, brakes, run)
+            return DirectCall(run.public(), repeat=False) if message.call else run.public()
+        case Cancel() | Resume() | Answer():
+            return _steer(config, toolbox, brakes, message)
+        case memory.Forget():
+            return memory.delete(step, message)
+        case Due(kind=memory.Shelf):
+            memory.expire(step, message.id)
+        case _:
+            _hear(config, toolbox, brakes, message)
+    return None
+
+
+def _hear(config: Config, toolbox: Toolbox, brakes: Brakes, message: object) -> None:
+    step = brakes.step
+    if (run := _run_for(step, message)) is None:
+        return
     match message:
         case Answered(ask=ask) if ask != run.last_heard:  # It comes again if its commit only seemed to fail.
             run.last_heard = ask
@@ -39,19 +59,32 @@ def decide(config: Config, step: Step, incoming: Incoming) -> Run | DirectCall |
         case Wrote(ask=ask, text=text) if ask == run.asks and run.worker:
             run.draft = text
         case Reported():
-            newest = _observe(config, step, run, message)
-        case Cancel():
-            refusal = steering.request_halt(step, run, message)
-        case Resume():
-            refusal = steering.let_go_on(config, step, run, message)
+            _observe(config, toolbox, step, run, message)
         case Ticket(id=id) if run.brake and run.brake.ticket == id:
             run.brake = None
         case Orphaned(worker=worker) if worker == run.worker:
             run.worker, run.draft = None, ""
             if not run.halts_requested:
                 thinking.fail(config, step, run, _ORPHANED)
-    _proceed(config, brakes, run, newest)
-    return refusal or (run.public() if isinstance(message, Cancel | Resume) else None)
+    _proceed(config, toolbox, brakes, run)
+
+
+def _steer(config: Config, toolbox: Toolbox, brakes: Brakes, message: Cancel | Resume | Answer) -> object:
+    """A run that waits for its sub-agent shows that one's standing, so an answer or a resumption goes down to it."""
+    step = brakes.step
+    run = step.get(StoredRun, message.run_id)
+    if run is None or not message.caller.sees(run.subject):
+        return not_found("run")
+    refusal: Refusal | None
+    if isinstance(message, Cancel):
+        moved, refusal = run, steering.request_halt(step, run, message)
+    elif isinstance(message, Answer):
+        refusal = questions.answer(step, moved := sub_agents.at_work(step, run), message)
+    else:
+        refusal = steering.let_go_on(config, step, moved := sub_agents.at_work(step, run), message)
+    for member in lineage(step, moved):
+        _proceed(config, toolbox, brakes, member)
+    return refusal or run.public()
 
 
 def _run_for(step: Step, message: object) -> StoredRun | None:
@@ -60,14 +93,12 @@ def _run_for(step: Step, message: object) -> StoredRun | None:
             Answered(run_id=id)
             | Wrote(run_id=id)
             | Reported(subject=Subject(run_id=id))
+            | Stirred(run_id=id)
             | Ticket(waiter=id)
             | Due(id=id)
             | Orphaned(id=id)
         ):
             return step.get(StoredRun, id)
-        case Cancel(run_id=id, caller=caller) | Resume(run_id=id, caller=caller):
-            run = step.get(StoredRun, id)
-            return run if run and caller.sees(run.subject) else None
     return None
 
 
@@ -76,103 +107,80 @@ def _throttle(config: Config, subject: str) -> Throttled | None:
     return config.models.get(name) if kind == "model" else config.principals.get(name.partition(":")[2], config.oidc)
 
 
-def _start(config: Config, brakes: Brakes, start: Start) -> Run | DirectCall | Refusal:
-    step = brakes.step
-    if start.key and (intake := step.get(Intake, start.key)):
-        if intake.request != start.request:
-            return Refusal(422, "key_reused", "This Idempotency-Key was used for a different request. Use a new one.")
-        if (first := step.get(StoredRun, intake.run_id)) is None:
-            return not_found("run")
-        if not direct.has_lapsed(step, first, start):
-            return DirectCall(first.public(), repeat=True) if start.call else first.public()
-    agent, run_id = config.agents[start.agent], step.new_id("run")
-    run = StoredRun(
-        id=run_id,
-        subject=Subject(
-            run_id, start.caller.tenant, start.caller.name, start.agent, start.trace_id or step.new_trace_id()
-        ),
-        records=0,
-        created_at=step.now,
-        mandate=Mandate(
-            tuple(sorted(start.caller.roles)),
-            start.context,
-            transcript.excerpt(start.input),
-            start.caller.signed_in,
-            start.untrusted,
-            direct=start.call is not None,
-        ),
-        cause=start.cause,
-        model=agent.model,
-        model_name="" if start.call else config.models[agent.model].model,
-        limits=dict(vars(agent.limits)),
-        usage=Usage(),
-        standing=standing.RUNNING,
-        unsent=[start.call] if start.call else [],
-        streamed=not start.call and (start.stream or config.models[agent.model].stream is True),
-    )
-    step.add(run)
-    if start.key:
-        step.add(Intake(start.key, run_id, start.request))
-    asked = {"agent": start.agent, "input": start.input, "context": start.context, "requester": start.caller.name}
-    step.record(run, "run.started", **asked, cause=start.cause)
-    opening = [] if start.call else transcript.opening(agent.instructions or "", start.input)
-    _proceed(config, brakes, run, transcript.extend(step, run, opening))
-    return DirectCall(run.public(), repeat=False) if start.call else run.public()
-
-
-def _observe(config: Config, step: Step, run: StoredRun, arrived: Reported) -> list[bytes]:
-    """Apply the executor's reports in their own order, each once. Returns what they add to the transcript."""
-    newest: list[bytes] = []
+def _observe(config: Config, toolbox: Toolbox, step: Step, run: StoredRun, arrived: Reported) -> None:
+    """Apply the executor's reports in their own order, each once."""
     if arrived.number > run.reports:
         run.early_reports[arrived.number] = arrived
     while report := run.early_reports.pop(run.reports + 1, None):
         run.reports += 1
         limits.spend(config, step, run, Usage(seconds=report.seconds))
-        run.effects |= {effect.call_id: effect for effect in report.effects}
-        run.hold = report.hold
+        for member in lineage(step, run) if report.effects else ():
+            member.effects |= {effect.call_id: effect for effect in report.effects}
+        run.hold, run.untrusted = report.hold, tuple(dict.fromkeys((*run.untrusted, *report.untrusted)))
         run.contradicted |= report.contradicted
+        for call in report.handed:
+            serving.serve(config, toolbox, step, run, call)
         if report.results and run.mandate.direct:
             direct.finish(step, run, report.results[0])
         elif report.results is not None and run.reply is not None:
-            newest = transcript.extend(step, run, transcript.turn(run.usage.rounds, run.reply, report.results))
-            run.reply = None
+            agent, run.results = agent_of(config, run), list(report.results)
+            plans.check_results(step, run, run.results)
             loops.note_results(run, report.results)
+            run.has_cut_results |= bool(report.cut)
+            run.to_summarise = list(report.cut) if agent and agent.transcript.summarise else []
         if report.halted == run.halts_requested > 0:
             run.halts_finished = report.halted
             run.rest = standing.HOLDS.get(report.hold) or Standing("rolled_back" if run.rollback else "cancelled")
-    return newest
 
 
-def _proceed(config: Config, brakes: Brakes, run: StoredRun, newest: list[bytes]) -> None:
+def _proceed(config: Config, toolbox: Toolbox, brakes: Brakes, run: StoredRun) -> None:
     step = brakes.step
     if run.wake_at is not None and run.wake_at <= step.now:
         run.wake_at = None
+    questions.give_up_if_due(step, run)
+    sub_agents.follow(step, run)
+    if run.results is not None and not run.to_summarise:
+        upkeep.close_turn(step, run)
     stopped = run.rest or run.halts_requested or run.contradicted
-    occupied = run.worker or run.wake_at or run.brake or ((run.reply or run.mandate.direct) and not run.unsent)
-    if not (stopped or occupied):
-        agent = config.agents.get(run.subject.agent)
-        if agent is None or not (run.mandate.direct or run.model in config.models):
-            run.rest = _AGENT_REMOVED
-        elif obstacle := limits.obstacle(config, step, run, agent):
-            run.rest = obstacle
-        elif run.mandate.direct and (hold := thinking.admit(brakes, run)):
-            run.brake = hold
-        elif run.unsent:
-            _act(config, step, run)
-        else:
-            thinking.ask(config, brakes, run, agent, newest)
+    is_acting = (run.reply or run.mandate.direct) and not run.unsent and run.results is None
+    if not (stopped or is_acting or run.worker or run.wake_at or run.brake):
+        _move(config, toolbox, brakes, run)
+    if run.results is not None and (run.rest or run.halts_requested):
+        upkeep.close_turn(step, run)
     if run.model_slots and not (run.worker or run.brake):
         brakes.leave(run.model_slots)
     standing.announce(step, run)
     # A run that waits for people gives its place up, and takes its turn again before its next ask.
     if run.principal_slots and run.standing.status not in ("queued", "running") and not run.brake:
         brakes.leave(run.principal_slots)
+    if run.mandate.ancestors:
+        step.send("planner", Stirred(run.mandate.ancestors[-1].run_id))
 
 
-def _act(config: Config, step: Step, run: StoredRun) -> None:
+def _move(config: Config, toolbox: Toolbox, brakes: Brakes, run: StoredRun) -> None:
+    step, agent = brakes.step, agent_of(config, run)
+    if agent is None or not (run.mandate.direct or run.model in config.models):
+        run.rest = _AGENT_REMOVED
+    elif obstacle := limits.obstacle(config, step, run):
+        run.rest = obstacle
+    elif run.mandate.direct and (hold := thinking.admit(brakes, run)):
+        run.brake = hold
+    elif run.unsent:
+        _act(config, step, run, agent)
+    else:
+        thinking.ask(config, toolbox, brakes, run, agent)
+
+
+def _act(config: Config, step: Step, run: StoredRun, agent: Agent) -> None:
     run.turns += 1
     limits.spend(config, step, run, Usage(calls=len(run.unsent)))
     loops.note_calls(run)
-    mandate = run.mandate if run.turns == 1 else None
-    step.send("executor", TurnProposed(run.subject, run.turns, run.unsent, run.says, mandate, run.sensitive))
+    turn = TurnProposed(
+        run.subject, run.turns, run.unsent, run.says, run.mandate if run.turns == 1 else None, run.sensitive
+    )
+    if not run.mandate.direct:
+        space = room.room_for(agent, config.models[run.model], refused_bytes=run.refused_bytes)
+        turn.result_bytes = room.result_bytes(agent, space, len(run.unsent))
+        turn.planning = run.planning and agent.plan is not None
+    step.send("executor", turn)
     run.unsent, run.says = [], ""

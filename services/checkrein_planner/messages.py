@@ -5,8 +5,27 @@ from typing import Any
 from msgspec import Struct
 
 from checkrein.api.routes import Caller
-from checkrein.messages import Message, Proposal, Subject
+from checkrein.messages import Ancestor, Message, Proposal, Subject
 from checkrein.resources import Cause, Reason, Usage
+from checkrein_planner.context.room import Room
+
+
+class Earlier(Struct, frozen=True):
+    """What a run inherits from the one that it continues."""
+
+    run_id: str
+    conversation: str
+    messages: list[bytes]
+    rounds: int
+    found_tools: list[str]
+
+
+class Parent(Struct, frozen=True):
+    """The call that starts a sub-agent, and the id that the executor has given its run."""
+
+    call_id: str
+    child_id: str
+    ancestors: tuple[Ancestor, ...]
 
 
 class Start(Message):
@@ -20,12 +39,14 @@ class Start(Message):
     key: str | None = None
     request: str | None = None
     cause: Cause | None = None
-    untrusted: str | None = None
+    untrusted: tuple[str, ...] = ()
     call: Proposal | None = None
     """The one call of a direct run."""
     repeat_seconds: float | None = None
     """How long `key` holds after the call's answer, if the caller did not choose it."""
     stream: bool = False
+    earlier: Earlier | None = None
+    parent: Parent | None = None
 
 
 class Cancel(Message):
@@ -40,8 +61,63 @@ class Resume(Message):
     limits: dict[str, float]
 
 
+class Answer(Message):
+    """The requester's answer to the agent's question."""
+
+    run_id: str
+    caller: Caller
+    text: str
+    question_id: str | None
+
+
+class Stirred(Message):
+    """A run's parent or child has moved."""
+
+    run_id: str
+
+
+class Route(Struct, frozen=True):
+    needs_model: bool = False
+
+
+class Compact(Struct, frozen=True):
+    """`reminder` must survive, as the goal does. With `needs_model`, the model writes the note on what is left out."""
+
+    room: Room
+    reminder: str
+    needs_model: bool
+
+
+class Summarise(Struct, frozen=True):
+    payload_id: str
+    room: Room
+    needs_model: bool = True
+
+
+Chore = Route | Compact | Summarise
+
+
+class Routed(Struct, frozen=True):
+    tools: list[str]
+
+
+class Compacted(Struct, frozen=True):
+    """`head` stands for all before `start`. Without one, nothing could be left out."""
+
+    start: int
+    head: bytes | None
+    seen_bytes: int
+
+
+class Summarised(Struct, frozen=True):
+    summary: str
+
+
 class Ask(Struct, frozen=True):
-    """Work: send the first `entries` of the transcript to the model. `newest` are the last of them, if at hand."""
+    """Work: show the model the transcript from `start` up to `entries`, or else do a `chore` for it.
+
+    `newest` are the last of the entries, if at hand. `round` counts through the whole conversation.
+    """
 
     subject: Subject
     roles: tuple[str, ...]
@@ -56,6 +132,11 @@ class Ask(Struct, frozen=True):
     """Callers are shown the reply's text as it is written."""
     fallback: bool = False
     """`model` stands in for the run's own."""
+    start: int = 1
+    goal: int = 1
+    seen_bytes: int = 0
+    tools: bytes = b""
+    chore: Chore | None = None
 
 
 class Reply(Struct, frozen=True):
@@ -89,7 +170,7 @@ class Answered(Message):
 
     run_id: str
     ask: int
-    outcome: Reply | Failure
+    outcome: Reply | Failure | Routed | Compacted | Summarised
     spent: Usage
     model: str = ""
     model_name: str = ""

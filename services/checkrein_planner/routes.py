@@ -13,11 +13,14 @@ from checkrein.resources import Page, Run
 from checkrein.shell.loop import Shell
 from checkrein.traces import trace_id_in
 from checkrein.values import digest
+from checkrein_planner import conversations
+from checkrein_planner.abilities.memory import Forget
 from checkrein_planner.admission import admit, idempotency_key, watch
 from checkrein_planner.backlog import Backlog
 from checkrein_planner.direct_routes import call_tool, get_tools
 from checkrein_planner.fleet import add_up_usage, steer_runs
-from checkrein_planner.messages import Cancel, Resume, Start
+from checkrein_planner.memory_routes import list_notes
+from checkrein_planner.messages import Answer, Cancel, Resume, Start
 from checkrein_planner.overview import list_agents, search_runs, trend_of_runs
 from checkrein_planner.state import StoredRun
 from checkrein_planner.tables import RUNS, TABLES
@@ -37,6 +40,11 @@ def handlers(shell: Shell, config: Config) -> dict[endpoints.Endpoint, Handler]:
             "planner", Cancel(request.id, request.caller, rollback=True)
         ),
         endpoints.RESUME_RUN: partial(resume_run, shell),
+        endpoints.ANSWER: lambda request: shell.ask(
+            "planner", Answer(request.id, request.caller, request.body.text, request.body.question_id)
+        ),
+        endpoints.LIST_NOTES: partial(list_notes, shell, config),
+        endpoints.DELETE_NOTE: lambda request: shell.ask("planner", Forget(request.id, request.caller)),
         endpoints.STEER_RUNS: partial(steer_runs, shell),
         endpoints.LIST_AGENTS: partial(list_agents, config),
         endpoints.TREND_OF_RUNS: partial(trend_of_runs, shell),
@@ -53,8 +61,10 @@ async def start_run(shell: Shell, config: Config, backlog: Backlog, request: Req
     if config.agents[new.agent].instructions is None:
         raise Refusal(422, "direct_only", f'"{new.agent}" has no instructions. Call its tools at /mcp or /v1/calls.')
     key, trace_id = idempotency_key(request), trace_id_in(request.headers.get("traceparent"))
-    asked = key and digest(new.agent, new.input, new.context)
+    asked = key and digest(new.agent, new.input, new.context, new.continues)
     start = Start(caller, new.agent, new.input, new.context, trace_id, key, asked, stream=new.stream)
+    if new.continues:
+        await conversations.take_up(shell.store, start, new.continues)
     await admit(shell, backlog, start)
     run: Run = await shell.ask("planner", start)
     return await watch(shell, caller, run.id, request.query) if request.query.wait else run

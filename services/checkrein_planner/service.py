@@ -13,11 +13,14 @@ from checkrein.shell.step import Step
 from checkrein.shell.store import Store
 from checkrein_planner import machine, triggers
 from checkrein_planner.backlog import Backlog
+from checkrein_planner.context.chores import Chores
+from checkrein_planner.context.toolbox import Toolbox
+from checkrein_planner.context.transcript import Transcripts
 from checkrein_planner.messages import Answered, Ask, Failure, Reply
 from checkrein_planner.model.client import ModelClient
-from checkrein_planner.prompt import Prompt, offered
+from checkrein_planner.prompt import Prompt
+from checkrein_planner.routing.router import Router
 from checkrein_planner.tables import TABLES
-from checkrein_planner.transcript import Transcripts
 
 
 class Planner(Service):
@@ -30,9 +33,11 @@ class Planner(Service):
         self._backlog = Backlog(store, config.max_queued_runs)
         self._transcripts = Transcripts(store)
         self._model = ModelClient(config, outbound)
+        self._toolbox = Toolbox(config, Router(config, outbound))
+        self._chores = Chores(store, self._transcripts, self._toolbox.router, self._model)
 
     def decide(self, step: Step, message: machine.Incoming) -> object:
-        return machine.decide(self._config, step, message)
+        return machine.decide(self._config, self._toolbox, step, message)
 
     def read(self, record: Record) -> Iterator[Message]:
         return triggers.starts(self._config, record)
@@ -48,7 +53,10 @@ class Planner(Service):
     async def perform(self, work: Ask) -> AsyncIterator[Message]:
         run_id = work.subject.run_id
         try:
-            prompt = Prompt(offered(self._config, work.subject.agent, work.roles), await self._transcripts.joined(work))
+            if work.chore:
+                yield await self._chores.do(work, work.chore)
+                return
+            prompt = Prompt(work.tools, (await self._transcripts.view(work)).joined())
         except UnavailableError as error:
             yield Answered(run_id, work.number, Failure("model_unavailable", str(error)), Usage())
             return

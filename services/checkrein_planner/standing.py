@@ -6,6 +6,7 @@ from checkrein.shell.step import Event, Step
 from checkrein_planner.state import Standing, StoredRun
 
 RUNNING = Standing("running")
+_ASKING = Standing("waiting", "question", "The agent has a question for its requester.")
 _CONTRADICTED = Standing(
     "needs_attention",
     "resolution_contradicted",
@@ -32,7 +33,8 @@ HOLDS: dict[Reason | None, Standing] = {
 def announce(step: Step, run: StoredRun) -> None:
     before, standing = run.standing, _standing(run)
     run.standing = standing
-    if standing != before and (standing.status in FINAL_STATUSES or standing.status == "needs_attention"):
+    is_asking = standing.reason == "question"
+    if standing != before and (standing.status in FINAL_STATUSES or standing.status == "needs_attention" or is_asking):
         kind = f"run.{standing.status}"
         step.record(run, kind, reason=standing.reason, detail=standing.detail, output=run.output)
         event_id, url = f"{run.id}.{run.records}", f"/v1/runs/{run.id}"
@@ -42,6 +44,10 @@ def announce(step: Step, run: StoredRun) -> None:
 def _standing(run: StoredRun) -> Standing:
     if run.contradicted:
         return _CONTRADICTED
+    if run.question:
+        return _ASKING
+    if run.delegation and run.delegation.standing:
+        return run.delegation.standing
     if standing := run.rest or HOLDS.get(run.brake.reason if run.brake else run.hold):
         return standing
     if run.halts_requested:

@@ -3,10 +3,12 @@
 from msgspec import Struct, field
 from msgspec.structs import astuple
 
+from checkrein.config.schema import Agent, Config
 from checkrein.messages import Mandate, Proposal, Reported
-from checkrein.resources import Cause, Effect, Reason, Run, RunStatus, Usage, moment
+from checkrein.resources import Cause, Effect, Plan, Question, Reason, Run, RunStatus, Usage, moment
 from checkrein.shell.brakes import Hold, Slots
 from checkrein.shell.state import RunState, State
+from checkrein.shell.step import Step
 from checkrein.values import digest
 
 MAX_SEARCHED_CHARACTERS = 300
@@ -23,6 +25,16 @@ class Standing(Struct, frozen=True):
     detail: str | None = None
 
 
+class Delegation(Struct):
+    """A call that waits for a sub-agent's run to end, or to be undone, and whatever holds that run up."""
+
+    call_id: str
+    run_id: str
+    undo: bool = False
+    standing: Standing | None = None
+    question: Question | None = None
+
+
 class StoredRun(RunState, omit_defaults=True):
     created_at: float
     mandate: Mandate
@@ -32,6 +44,7 @@ class StoredRun(RunState, omit_defaults=True):
     limits: dict[str, float]
     """The agent's limits when the run started."""
     usage: Usage
+    """Its own, without that of its sub-agents."""
     standing: Standing
     """What callers see. It follows from the fields below."""
 
@@ -44,8 +57,32 @@ class StoredRun(RunState, omit_defaults=True):
     output: str | None = None
     answered_at: float | None = None
     """When a direct call got its result."""
+    untrusted: tuple[str, ...] = ()
+    continues: str | None = None
+    conversation: str | None = None
+    earlier_rounds: int = 0
+
     entries: int = 0
-    """The length of the stored transcript."""
+    """The length of the stored transcript. The model sees it from `start` on, and this run's input lies at `goal`."""
+    start: int = 1
+    goal: int = 1
+    seen_bytes: int = 0
+    is_compact: bool = False
+    """It has been compacted as far as it can be, since the model last replied."""
+    asked_bytes: int = 0
+    refused_bytes: int | None = None
+    is_routed: bool = False
+    found_tools: list[str] = field(default_factory=list)
+    has_cut_results: bool = False
+    tools_digest: str = ""
+
+    plan: Plan | None = None
+    planning: bool = False
+    question: Question | None = None
+    repairs: int = 0
+    delegation: Delegation | None = None
+    children: list[str] = field(default_factory=list)
+    delegated: Usage | None = None
 
     asks: int = 0
     last_heard: int = 0
@@ -63,6 +100,8 @@ class StoredRun(RunState, omit_defaults=True):
 
     reply: str | None = None
     """The model's message of the open turn. It joins the transcript together with its results, never without."""
+    results: list[str] | None = None
+    to_summarise: list[int] = field(default_factory=list)
     unsent: list[Proposal] = field(default_factory=list)
     says: str = ""
     marks: list[tuple[str, str]] = field(default_factory=list)
@@ -108,6 +147,20 @@ class StoredRun(RunState, omit_defaults=True):
         stepped = step_signal(self.id)
         return (stepped,) if self.standing.status in ("queued", "running") else (stepped, self.id)
 
+    def spent(self) -> Usage:
+        """Its sub-agents included."""
+        if self.delegated is None:
+            return self.usage
+        return Usage(*(own + theirs for own, theirs in zip(astuple(self.usage), astuple(self.delegated), strict=True)))
+
+    def open_question(self) -> Question | None:
+        return self.question or (self.delegation.question if self.delegation else None)
+
+    def note_tools(self, offered: list[str]) -> bool:
+        """Whether these differ from the tools that were last put on the record."""
+        before, self.tools_digest = self.tools_digest, digest(offered)[:12]
+        return before != self.tools_digest
+
     def public(self) -> Run:
         return Run(
             id=self.id,
@@ -119,18 +172,34 @@ class StoredRun(RunState, omit_defaults=True):
             reason=self.standing.reason,
             detail=self.standing.detail,
             output=self.output,
-            usage=self.usage,
+            usage=self.spent(),
             context=self.mandate.context,
             cause=self.cause,
             effects=list(self.effects.values()),
             created_at=moment(self.created_at),
             task=self.mandate.task,
+            untrusted=list(self.untrusted),
+            continues=self.continues,
+            conversation=self.conversation or self.id,
+            parent=self.mandate.ancestors[-1].run_id if self.mandate.ancestors else None,
+            children=self.children,
+            question=self.open_question(),
+            plan=self.plan,
         )
 
 
 def step_signal(run_id: str) -> str:
     """Given at every change of a run. Its bare id is given only when it is not at work."""
     return f"step {run_id}"
+
+
+def agent_of(config: Config, run: StoredRun) -> Agent | None:
+    return config.agents.get(run.subject.agent)
+
+
+def lineage(step: Step, run: StoredRun) -> list[StoredRun]:
+    """A run, its parent, and so on up."""
+    return [run, *filter(None, (step.get(StoredRun, each.run_id) for each in reversed(run.mandate.ancestors)))]
 
 
 class Intake(State):

@@ -40,8 +40,7 @@ def let_go_on(config: Config, step: Step, run: StoredRun, resume: Resume) -> Ref
         run.contradicted = False
     else:
         run.over_budget |= run.standing.reason == "budget"
-        if not resume.limits and (agent := config.agents.get(run.subject.agent)):
-            limits.renew(run, agent)
+        limits.renew(config, step, run, resume.limits)
         run.rest, run.failures, run.repeats, run.tool_failures = None, 0, {}, {}
     run.granted |= resume.limits
     step.record(run, "run.resumed", by=resume.caller.name, limits=run.granted)

@@ -6,6 +6,7 @@ from checkrein.shell.brakes import Brake, Ticket
 from checkrein.shell.meters import Meter
 from checkrein.shell.state import Bookmark
 from checkrein.shell.tables import Identifier, Tables, fixed_column, sparse_index
+from checkrein_planner.abilities.memory import Shelf
 from checkrein_planner.state import Intake, StoredRun
 
 TABLES = Tables("planner")
@@ -15,6 +16,10 @@ TABLES.states(Ticket, "tickets")
 TABLES.states(Meter, "meters")
 
 INTAKES = TABLES.states(Intake, "intakes")
+
+SHELVES = TABLES.states(
+    Shelf, "shelves", fixed_column("tenant"), fixed_column("agent"), Index("planner_shelves_by_tenant", "tenant", "id")
+)
 
 RUNS = TABLES.states(
     StoredRun,

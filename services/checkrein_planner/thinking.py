@@ -5,41 +5,67 @@ from checkrein.messages import call_id
 from checkrein.resources import Usage
 from checkrein.shell.brakes import Brakes, Hold
 from checkrein.shell.step import Step
-from checkrein_planner import fallbacks, limits, transcript
-from checkrein_planner.messages import Answered, Ask, Failure
-from checkrein_planner.state import Standing, StoredRun
+from checkrein_planner import answers, fallbacks, limits
+from checkrein_planner.context import transcript, upkeep
+from checkrein_planner.context.room import room_for
+from checkrein_planner.context.toolbox import Toolbox
+from checkrein_planner.messages import Answered, Ask, Chore, Failure, Reply
+from checkrein_planner.state import Standing, StoredRun, agent_of
 
 QUEUED_RETRY_SECONDS = 1.0
 # A run that has a fallback waits no longer than this for a server's Retry-After.
 PATIENCE_SECONDS = 30
 
+_TOO_LONG = Standing(
+    "failed",
+    "context_overflow",
+    "Instructions, tools and input alone do not fit the model's window. Shorten them, or raise the model's window.",
+)
 
-def ask(config: Config, brakes: Brakes, run: StoredRun, agent: Agent, newest: list[bytes]) -> None:
-    step, subject = brakes.step, run.subject
+
+def ask(config: Config, toolbox: Toolbox, brakes: Brakes, run: StoredRun, agent: Agent) -> None:
+    """Ask the model for its next move, unless a chore must first make the prompt ready."""
     fallbacks.pass_open_breakers(config, brakes, run)
-    if not step.has_room:
+    step, offered = brakes.step, toolbox.offered(run, agent)
+    tools = toolbox.definitions(offered)
+    room = room_for(agent, config.models[run.model], tool_bytes=len(tools), refused_bytes=run.refused_bytes)
+    chore = upkeep.next_chore(run, agent, room)
+    needs_model = chore is None or chore.needs_model
+    if chore is None and run.seen_bytes > room.most:
+        run.rest = _TOO_LONG
+    elif not step.has_room:
         run.wake_at = step.now + QUEUED_RETRY_SECONDS
-    elif hold := _hold(brakes, run):
+    elif hold := _hold(brakes, run) if needs_model else admit(brakes, run):
         run.brake = hold
     else:
         run.asks += 1
-        run.worker = step.worker
-        limits.spend(config, step, run, Usage(rounds=1))
-        seconds, round = limits.limit(run, agent, "time") - run.usage.seconds, run.usage.rounds + 1
-        model = run.model, run.model_name
-        work = Ask(
-            subject,
-            run.mandate.roles,
-            run.asks,
-            round,
-            *model,
-            run.entries,
-            newest,
-            seconds,
-            run.streamed,
-            bool(run.own_model),
-        )
-        step.start(run, work)
+        run.worker, run.asked_bytes = step.worker, 0 if chore else run.seen_bytes + len(tools)
+        if chore is None:
+            limits.spend(config, step, run, Usage(rounds=1))
+            if run.note_tools(offered):
+                step.record(run, "prompt.tools_changed", tools=offered)
+        step.start(run, _work(config, step, run, tools, chore))
+
+
+def _work(config: Config, step: Step, run: StoredRun, tools: bytes, chore: Chore | None) -> Ask:
+    return Ask(
+        subject=run.subject,
+        roles=run.mandate.roles,
+        number=run.asks,
+        round=run.earlier_rounds + run.usage.rounds + 1,
+        model=run.model,
+        model_name=run.model_name,
+        entries=run.entries,
+        newest=transcript.newest(step, run),
+        max_seconds=limits.seconds_left(config, step, run),
+        stream=run.streamed and chore is None,
+        fallback=bool(run.own_model),
+        start=run.start,
+        goal=run.goal,
+        seen_bytes=run.seen_bytes,
+        tools=tools,
+        chore=chore,
+    )
 
 
 def hear(config: Config, brakes: Brakes, run: StoredRun, answered: Answered) -> None:
@@ -52,21 +78,42 @@ def hear(config: Config, brakes: Brakes, run: StoredRun, answered: Answered) -> 
     if answered.truncated:
         step.record(run, "model.truncated", model=answered.model, detail=answered.truncated)
     limits.spend(config, step, run, answered.spent)
-    brakes.note(
-        f"model:{answered.model or run.model}",
-        run.subject.tenant,
-        answered=not isinstance(outcome, Failure) or outcome.reason != "model_unavailable",
-    )
-    if isinstance(outcome, Failure):
-        if awaited:
-            fail(config, step, run, outcome)
+    if answered.model or isinstance(outcome, Failure):
+        is_away = isinstance(outcome, Failure) and outcome.reason == "model_unavailable"
+        brakes.note(f"model:{answered.model or run.model}", run.subject.tenant, answered=not is_away)
+    agent = agent_of(config, run)
+    if isinstance(outcome, Reply):
+        _record_reply(step, run, answered, outcome, awaited=awaited)
+    if not (awaited and agent):
         return
-    ids = (call_id(run.id, run.turns + 1, index) if awaited else None for index in range(len(outcome.calls)))
+    if isinstance(outcome, Failure) and outcome.reason == "context_overflow" and run.asked_bytes:
+        step.record(run, "model.failed", model=run.model, error=outcome.detail, attempt=run.failures + 1)
+        run.refused_bytes, run.is_compact = run.asked_bytes, False
+    elif isinstance(outcome, Failure):
+        fail(config, step, run, outcome)
+    elif isinstance(outcome, Reply):
+        run.failures, run.is_compact = 0, False
+        limits.count_round(step, run)
+        if outcome.calls:
+            run.reply, run.unsent, run.says = outcome.message, outcome.calls, transcript.excerpt(outcome.content)
+        else:
+            answers.conclude(step, run, agent, outcome)
+    else:
+        upkeep.take_in(step, run, agent, outcome, **(_spent(answered) if answered.model else {}))
+
+
+def _record_reply(step: Step, run: StoredRun, answered: Answered, reply: Reply, *, awaited: bool) -> None:
+    ids = (call_id(run.id, run.turns + 1, index) if awaited else None for index in range(len(reply.calls)))
     calls = [
         {"call_id": id, "tool": call.tool, "arguments": call.arguments}
-        for id, call in zip(ids, outcome.calls, strict=True)
+        for id, call in zip(ids, reply.calls, strict=True)
     ]
-    spent = {
+    kind = "model.replied" if awaited else "model.replied_late"
+    step.record(run, kind, round=run.usage.rounds + 1, content=reply.content, calls=calls, **_spent(answered))
+
+
+def _spent(answered: Answered) -> dict[str, object]:
+    return {
         "model": answered.model,
         "model_name": answered.model_name,
         "tokens": answered.spent.tokens,
@@ -75,17 +122,6 @@ def hear(config: Config, brakes: Brakes, run: StoredRun, answered: Answered) -> 
         "seconds": answered.spent.seconds,
         "cost": answered.spent.cost,
     }
-    kind = "model.replied" if awaited else "model.replied_late"
-    step.record(run, kind, round=run.usage.rounds + 1, content=outcome.content, calls=calls, **spent)
-    if not awaited:
-        return
-    run.failures = 0
-    run.usage.rounds += 1
-    if outcome.calls:
-        run.reply, run.unsent, run.says = outcome.message, outcome.calls, transcript.excerpt(outcome.content)
-    else:
-        transcript.extend(step, run, [outcome.message.encode()])
-        run.output, run.rest = outcome.content, Standing("completed")
 
 
 def fail(config: Config, step: Step, run: StoredRun, failure: Failure) -> None:
@@ -113,7 +149,9 @@ def fail(config: Config, step: Step, run: StoredRun, failure: Failure) -> None:
 
 
 def admit(brakes: Brakes, run: StoredRun) -> Hold | None:
-    """A run counts against its requester's rate once, when it first moves."""
+    """A run counts against its requester's rate once, when it first moves. A sub-agent has its parent's place."""
+    if run.mandate.ancestors:
+        return None
     tenant, requester = run.subject.tenant, f"principal:{run.subject.tenant}:{run.subject.requester}"
     return brakes.enter([requester], run.principal_slots, run.id, tenant, rated=not (run.asks or run.turns))
 

@@ -39,7 +39,7 @@ def starts(config: Config, record: Record) -> Iterator[Start]:
                     trace_id,
                     key,
                     cause=cause,
-                    untrusted=f"the topic {trigger.topic}" if trigger.untrusted else None,
+                    untrusted=(f"the topic {trigger.topic}",) if trigger.untrusted else (),
                 )
         except InvalidInputError as error:
             failures.append(f'the trigger for agent "{trigger.agent}" cannot use this event: {error}')

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import Any, Generic, Literal, TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 RunStatus = Literal[
     "queued", "running", "waiting", "needs_attention", "completed", "failed", "cancelled", "rolled_back"
@@ -11,6 +11,7 @@ RunStatus = Literal[
 Reason = Literal[
     "approval",
     "permit_refused",
+    "question",
     "other_run",
     "stopped",
     "breaker",
@@ -32,6 +33,7 @@ Reason = Literal[
     "undo_missing",
     "model_refused",
     "reply_unusable",
+    "output_invalid",
     "context_overflow",
     "agent_removed",
 ]
@@ -88,8 +90,48 @@ class Effect(Struct):
     code: str | None = None
 
 
+class Question(Struct):
+    """What an agent has asked its requester, in the model's own words."""
+
+    id: str
+    text: str
+    expires_at: datetime
+
+
+class PlanStep(Struct):
+    """`done` is the model's word for it. What really happened is in the run's `effects`."""
+
+    text: str
+    status: Literal["pending", "running", "done", "failed"]
+
+
+class Plan(Struct):
+    """A revision keeps the steps that are done or have failed, and replaces the rest."""
+
+    revision: int
+    steps: list[PlanStep]
+
+
+class Note(Struct):
+    """What an agent remembers about one user. `untrusted` names what its model had read when it wrote this."""
+
+    id: str
+    agent: str
+    user: str
+    text: str
+    untrusted: list[str]
+    run_id: str
+    requester: str
+    created_at: datetime
+    expires_at: datetime
+
+
 class Run(Struct):
-    """One task given to an agent. `reason` is for programs, `detail` for people."""
+    """One task given to an agent. `reason` is for programs, `detail` for people.
+
+    `usage` and `effects` include those of its sub-agents, whose runs are its `children`. `conversation` is the id of
+    the first of the runs that continue each other.
+    """
 
     id: str
     tenant: str
@@ -108,6 +150,13 @@ class Run(Struct):
     task: str = ""
     """The start of its input."""
     version: str | None = None
+    untrusted: list[str] = field(default_factory=list)
+    continues: str | None = None
+    conversation: str | None = None
+    parent: str | None = None
+    children: list[str] = field(default_factory=list)
+    question: Question | None = None
+    plan: Plan | None = None
 
 
 class DirectCall(Struct):

@@ -14,6 +14,10 @@ def upgrade() -> None:
     op.create_table("planner_journals", *state_layout("planner_journals"))
     for name in ("outbox", "intakes", "bookmarks", "brakes", "tickets", "meters"):
         op.create_table(f"planner_{name}", *state_layout(f"planner_{name}"))
+    by_tenant = Index("planner_shelves_by_tenant", "tenant", "id")
+    op.create_table(
+        "planner_shelves", *state_layout("planner_shelves", fixed_column("tenant"), fixed_column("agent"), by_tenant)
+    )
     op.create_table(
         "planner_runs",
         *state_layout(

@@ -8,11 +8,11 @@ from checkrein.config.models import Model
 from checkrein.errors import InvalidInputError
 from checkrein.messages import Proposal
 from checkrein.values import MAX_ARGUMENT_CHARACTERS, parse_arguments, repaired, to_json
+from checkrein_planner.context.transcript import chat_id
 from checkrein_planner.messages import Ask, Failure, Reply
 from checkrein_planner.model.failures import failure
 from checkrein_planner.model.histories import AUTHOR
 from checkrein_planner.model.texts import answer_in
-from checkrein_planner.transcript import chat_id
 
 MAX_CALLS_PER_TURN = 256
 

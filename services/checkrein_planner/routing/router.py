@@ -15,9 +15,7 @@ class _Whitelist:
 
     def __init__(self, config: Config, agent: str) -> None:
         listed = {name: config.tools[name] for name in config.agents[agent].tools}
-        self.tools: dict[str, Tool] = {
-            name: tool for name, tool in listed.items() if not getattr(tool, "builtin", None)
-        }
+        self.tools: dict[str, Tool] = {name: tool for name, tool in listed.items() if not tool.builtin}
         self.routing = config.agents[agent].routing or Routing(top=len(self.tools) or 1)
         profiles = {name: profile(name, tool) for name, tool in self.tools.items()}
         self.texts = {name: "\n".join(fields) for name, fields in profiles.items()}

@@ -12,6 +12,7 @@ from checkrein.resources import (
     DeadLetter,
     DirectCall,
     Effect,
+    Note,
     Page,
     Run,
     Stop,
@@ -55,6 +56,13 @@ ROLL_BACK_RUN = Endpoint("planner", "POST", "/v1/runs/{id}/rollback", "Undo a ru
 RESUME_RUN = Endpoint(
     "planner", "POST", "/v1/runs/{id}/resume", "Let a run go on", ("operator",), Run, 202, body=requests.Resumption
 )
+ANSWER = Endpoint(
+    "planner", "POST", "/v1/runs/{id}/answer", "Answer a run's question", ("requester",), Run, 202, body=requests.Answer
+)
+LIST_NOTES = Endpoint(
+    "planner", "GET", "/v1/memories", "List what agents remember", _READERS, Page[Note], query=requests.NoteFilter
+)
+DELETE_NOTE = Endpoint("planner", "DELETE", "/v1/memories/{id}", "Delete a note", ("requester", "operator"), Note)
 STEER_RUNS = Endpoint(
     "planner", "POST", "/v1/runs/bulk", "Cancel or resume by filter", ("operator",), BulkResult, body=requests.Bulk
 )

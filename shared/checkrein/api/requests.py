@@ -38,6 +38,14 @@ class NewRun(Request):
     input: Annotated[str, StringConstraints(min_length=1, max_length=MAX_INPUT_CHARACTERS)]
     context: Annotated[dict[str, Any], AfterValidator(_small_context)] = Field(default_factory=dict)
     stream: bool = False
+    continues: Id | None = None
+
+
+class Answer(Request):
+    """With `question_id`, it is refused unless that is the question which waits."""
+
+    text: Annotated[str, StringConstraints(min_length=1, max_length=MAX_INPUT_CHARACTERS)]
+    question_id: Id | None = None
 
 
 class AgentChoice(Request):
@@ -112,6 +120,11 @@ class RunFilter(Paging):
     cause_id: str | None = None
     requester: Annotated[str, StringConstraints(pattern=r"^[^\x00-\x1f]{1,200}$")] | None = None
     q: Annotated[str, StringConstraints(max_length=200)] | None = None
+
+
+class NoteFilter(Paging):
+    agent: Id | None = None
+    user: str | None = None
 
 
 class ApprovalFilter(Paging):

@@ -17,6 +17,7 @@ from checkrein.resources import (
     DirectCall,
     Effect,
     Item,
+    Note,
     Page,
     Reason,
     Run,
@@ -38,13 +39,22 @@ def start(
     input: str,
     *,
     context: Mapping[str, Any] | None = None,
+    continues: str | None = None,
     idempotency_key: str | None = None,
     traceparent: str | None = None,
     wait: float | None = None,
     until: Literal["final"] | None = None,
 ) -> Operation[Run]:
-    """Start a run, which is durable once this returns. The same `idempotency_key` again gives the same run."""
-    body = {"agent": agent, "input": input, "context": None if context is None else dict(context)}
+    """Start a run, which is durable once this returns. The same `idempotency_key` again gives the same run.
+
+    With `continues`, the model sees that run's conversation too.
+    """
+    body = {
+        "agent": agent,
+        "input": input,
+        "context": None if context is None else dict(context),
+        "continues": continues,
+    }
     headers = {"Idempotency-Key": idempotency_key, "traceparent": traceparent}
     return _ask(Request(Run, "POST", "/v1/runs", query={"wait": wait, "until": until}, body=body, headers=headers))
 
@@ -104,6 +114,24 @@ def list_runs(
     """List runs, newest first. Each word of `q` must be in a run's requester, cause or the start of its input."""
     query = {"status": status, "reason": reason, "agent": agent, "cause_id": cause_id, "limit": limit, "after": after}
     return _ask(Request(Page[Run], "GET", "/v1/runs", query=query | {"requester": requester, "q": q}))
+
+
+def answer(run_id: str, text: str, *, question_id: str | None = None) -> Operation[Run]:
+    """Answer the question that your run waits on. With `question_id`, no other question can get this answer."""
+    return _ask(Request(Run, "POST", "/v1/runs/{id}/answer", run_id, body={"text": text, "question_id": question_id}))
+
+
+def list_memories(
+    *, agent: str | None = None, user: str | None = None, limit: int | None = None, after: str | None = None
+) -> Operation[Page[Note]]:
+    """List what agents remember. A requester sees the notes that their own runs wrote."""
+    query = {"agent": agent, "user": user, "limit": limit, "after": after}
+    return _ask(Request(Page[Note], "GET", "/v1/memories", query=query))
+
+
+def forget(note_id: str) -> Operation[Note]:
+    """Delete a note, and return what it was."""
+    return _ask(Request(Note, "DELETE", "/v1/memories/{id}", note_id))
 
 
 def cancel(run_id: str) -> Operation[Run]:

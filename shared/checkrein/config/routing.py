@@ -1,9 +1,5 @@
 """The section that has an agent's model offered only the best matches from its whitelist."""
 
-from typing import Annotated
-
-from pydantic import BeforeValidator
-
 from checkrein.config.fields import Count, Seconds, Section
 
 
@@ -13,6 +9,3 @@ class Routing(Section):
     top: Count = 5
     embeddings: str | None = None
     timeout: Seconds = 2
-
-
-MaybeRouting = Annotated[Routing | None, BeforeValidator(lambda value: {} if value in (True, {}) else value or None)]

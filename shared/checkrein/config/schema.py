@@ -41,7 +41,7 @@ from checkrein.config.mail import EmailTool
 from checkrein.config.mcp import Direct, Mcp
 from checkrein.config.models import Model
 from checkrein.config.privacy import FieldNames, Privacy
-from checkrein.config.routing import MaybeRouting
+from checkrein.config.routing import Routing
 from checkrein.config.sql import Sql
 from checkrein.config.web import Credentials, OpenApi
 from checkrein.expressions.templates import check_summary, check_template
@@ -201,7 +201,7 @@ class Agent(Section):
     instructions: str | None = None
     direct: Switch[Direct | None] = None
     tools: list[str] = []
-    routing: MaybeRouting = None
+    routing: Switch[Routing | None] = None
     model: str = "default"
     limits: Limits = Limits()
     plan: Switch[Planning | None] = None

@@ -1,0 +1,13 @@
+"""How the planner answers a call that was handed to it."""
+
+from checkrein.messages import Served
+from checkrein.shell.step import Step, encode
+from checkrein_planner.state import StoredRun
+
+
+def give(step: Step, run: StoredRun, call_id: str, result: object, *, untrusted: tuple[str, ...] = ()) -> None:
+    step.send("executor", Served(run.subject, call_id, encode(result).decode(), untrusted=untrusted))
+
+
+def decline(step: Step, run: StoredRun, call_id: str, code: str, message: str) -> None:
+    step.send("executor", Served(run.subject, call_id, message, code))

@@ -1,0 +1,32 @@
+"""Takes a call that the gate has passed to whichever ability serves it."""
+
+from checkrein.config.schema import Config
+from checkrein.messages import Handover
+from checkrein.shell.step import Step
+from checkrein_planner.abilities import memory, plans, questions, sub_agents
+from checkrein_planner.abilities.results import decline, give
+from checkrein_planner.context.toolbox import Toolbox
+from checkrein_planner.state import StoredRun, agent_of
+
+
+def serve(config: Config, toolbox: Toolbox, step: Step, run: StoredRun, call: Handover) -> None:
+    agent = agent_of(config, run)
+    if call.child:
+        sub_agents.delegate(config, step, run, call)
+    elif call.tool == "forget" and (agent or call.undo):
+        memory.forget(step, run, agent and agent.memory, call)
+    elif call.tool == "remember" and agent and agent.memory:
+        memory.remember(step, run, agent.memory, call)
+    elif call.tool == "recall" and agent and agent.memory:
+        memory.recall(step, run, agent.memory, call)
+    elif call.tool == "ask_requester" and agent and agent.questions:
+        questions.ask(step, run, agent.questions, call)
+    elif call.tool == "make_plan" and agent:
+        for text in call.arguments["steps"]:
+            toolbox.search(run, agent, text)
+        plans.adopt(step, run, call)
+    elif call.tool == "search_tools" and agent:
+        found = toolbox.search(run, agent, call.arguments["query"])
+        give(step, run, call.call_id, [{"name": name, "description": toolbox.description(name)} for name in found])
+    else:
+        decline(step, run, call.call_id, "unknown_tool", f'"{call.tool}" is no longer one of your tools.')
