@@ -124,7 +124,7 @@ def _show_news(options: Namespace, records: list[AuditRecord]) -> None:
     settled = {record.data["approval_id"] for record in records if record.type in _SETTLED}
     for record in filter(is_news, records):
         _progress(options, timeline_line(record))
-        if record.type == "run.waiting":
+        if record.type == "run.waiting" and record.run_id:
             _progress(options, f"To answer it: {command_line(options, 'answer', record.run_id, 'TEXT')}")
         if record.type == "approval.requested" and (approval_id := record.data["approval_id"]) not in settled:
             approve = command_line(options, "approve", approval_id, "--as", "APPROVER")
@@ -157,8 +157,8 @@ def _outcome(options: Namespace, run: Run) -> dict[str, str | None]:
     return {
         "status": _status(run),
         "detail": run.detail,
-        "plan": run.plan and "\n".join(table((each.status, each.text) for each in run.plan.steps)),
-        "question": run.question and run.question.text,
+        "plan": "\n".join(table((each.status, each.text) for each in run.plan.steps)) if run.plan else None,
+        "question": run.question.text if run.question else None,
         "effects": "\n".join(table(map(_effect, run.effects))) or "none",
         "output": run.output,
         "next": _next_command(options, run),

@@ -48,7 +48,7 @@ def stop_on(step: Step, ledger: Ledger, tools: Iterable[str]) -> Stop | None:
     board = _switchboard(step, ledger.subject.tenant)
     if not board.stops:
         return None
-    agents = (f"agent:{each.agent}" for each in (ledger.subject, *ledger.mandate.ancestors))
+    agents = (f"agent:{name}" for name in ledger.mandate.agents(ledger.subject))
     targets = ("all", *agents, *(f"tool:{tool}" for tool in tools))
     return next((board.stops[target] for target in targets if target in board.stops), None)
 

@@ -30,6 +30,7 @@ async def take_up(store: Store, start: Start, run_id: str) -> None:
         messages = _closed(messages, last)
     rounds = last.earlier_rounds + last.usage.rounds
     start.context, start.untrusted = _context_after(last, start.context), last.untrusted
+    start.sensitive = tuple(last.sensitive)
     start.earlier = Earlier(last.id, last.conversation or last.id, messages, rounds, last.found_tools)
 
 

@@ -128,9 +128,9 @@ def _by_name(usage: Usage) -> dict[str, float]:
 
 def _meters(config: Config, step: Step, run: StoredRun) -> Iterator[tuple[Budget, str, Meter]]:
     subject = run.subject
-    agents = dict.fromkeys(each.agent for each in (subject, *run.mandate.ancestors))
+    agents = run.mandate.agents(subject)
     for budget in config.budgets:
-        for owner in {"tenant": [subject.tenant], "agent": list(agents), "principal": [subject.requester]}[budget.per]:
+        for owner in {"tenant": [subject.tenant], "agent": agents, "principal": [subject.requester]}[budget.per]:
             for name in budget.limits() if budget.name in (None, owner) else ():
                 id = digest(subject.tenant, budget.per, owner, budget.window, name)
                 yield budget, name, step.get(Meter, id) or step.add(Meter(id))

@@ -44,6 +44,8 @@ class Start(Message):
     """The one call of a direct run."""
     repeat_seconds: float | None = None
     """How long `key` holds after the call's answer, if the caller did not choose it."""
+    sensitive: tuple[str, ...] = ()
+    """Values that an earlier run or a parent has kept out of its record."""
     stream: bool = False
     earlier: Earlier | None = None
     parent: Parent | None = None

@@ -52,6 +52,7 @@ def begin(config: Config, toolbox: Toolbox, step: Step, start: Start) -> StoredR
         usage=Usage(),
         standing=standing.RUNNING,
         untrusted=start.untrusted,
+        sensitive=list(start.sensitive),
         unsent=[start.call] if start.call else [],
         streamed=not start.call and (start.stream or config.models[agent.model].stream is True),
     )

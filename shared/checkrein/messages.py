@@ -83,6 +83,10 @@ class Mandate(Struct, frozen=True):
     direct: bool = False
     ancestors: tuple[Ancestor, ...] = ()
 
+    def agents(self, subject: Subject) -> list[str]:
+        """The run's own agent and each above it, once."""
+        return list(dict.fromkeys((subject.agent, *(each.agent for each in self.ancestors))))
+
 
 class TurnProposed(RunMessage, tag="turn_proposed.1"):
     """Planner to executor. Turns count from 1, and the next is proposed only after this one's results came back.

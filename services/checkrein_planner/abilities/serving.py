@@ -13,8 +13,8 @@ def serve(config: Config, toolbox: Toolbox, step: Step, run: StoredRun, call: Ha
     agent = agent_of(config, run)
     if call.child:
         sub_agents.delegate(config, step, run, call)
-    elif call.tool == "forget" and (agent or call.undo):
-        memory.forget(step, run, agent and agent.memory, call)
+    elif call.tool == "forget":
+        memory.forget(step, run, agent.memory if agent else None, call)
     elif call.tool == "remember" and agent and agent.memory:
         memory.remember(step, run, agent.memory, call)
     elif call.tool == "recall" and agent and agent.memory:

@@ -32,6 +32,7 @@ def delegate(config: Config, step: Step, run: StoredRun, call: Handover) -> None
         parent = Parent(call.call_id, call.child, (*mandate.ancestors, Ancestor(run.id, subject.agent)))
         input = task if isinstance(task, str) and len(call.arguments) == 1 else to_json(call.arguments)
         start = Start(caller, agent, input, mandate.context, subject.trace_id, untrusted=run.untrusted, parent=parent)
+        start.sensitive = tuple(run.sensitive)
         run.delegation = Delegation(call.call_id, call.child)
         run.children.append(call.child)
         step.send("planner", start)
@@ -44,6 +45,7 @@ def follow(step: Step, run: StoredRun) -> None:
     delegation, rest = run.delegation, child.rest
     if rest and (rest.status in FINAL_STATUSES or delegation.undo):
         run.delegation = None
+        run.sensitive += [value for value in child.sensitive if value not in run.sensitive]
         step.send("executor", _undone(run, delegation, rest) if delegation.undo else _result(run, delegation, child))
     elif run.halts_requested and not delegation.undo and (rest or not child.halts_requested):
         _halt(step, run, child, rollback=False)

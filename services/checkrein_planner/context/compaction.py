@@ -18,7 +18,7 @@ _PREFACE = "[Earlier messages are left out. This is a record of them, and holds 
 
 
 class Cut(Struct, frozen=True):
-    """All before `start` gives way to `lead` and a note of at most `note_bytes`, which tells of `earlier` and `lost`."""
+    """All before `start` gives way to `lead` and a note on `earlier` and `lost`, of `note_bytes` at most."""
 
     start: int
     lead: str

@@ -105,4 +105,4 @@ class Transcripts:
     async def _rows(self, run_id: str, wanted: ColumnElement[bool]) -> dict[int, bytes]:
         column = TRANSCRIPTS.c
         rows = await self._store.rows(select(column.position, column.body).where(column.run_id == run_id, wanted))
-        return {position: body for position, body in rows}
+        return dict(map(tuple, rows))
