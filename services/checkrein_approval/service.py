@@ -9,7 +9,9 @@ from checkrein.messages import DECISIONS_TOPIC, ApprovalWanted, Message, Record
 from checkrein.outbound import Outbound
 from checkrein.shell.service import Service
 from checkrein.shell.step import Step
-from checkrein_approval import courier, deliveries, machine
+from checkrein.telemetry.census import Rows
+from checkrein.telemetry.spans import Trace
+from checkrein_approval import courier, deliveries, machine, telemetry
 from checkrein_approval.desk import Desk
 from checkrein_approval.state import TABLES
 from checkrein_approval.systems import read_decision
@@ -18,6 +20,7 @@ from checkrein_approval.systems import read_decision
 class Approvals(Service):
     tables = TABLES
     inbox = (ApprovalWanted,)
+    metrics = telemetry.METRICS
 
     def __init__(self, config: Config, outbound: Outbound, permit_key: Ed25519PrivateKey) -> None:
         self.topics = {DECISIONS_TOPIC: "default"}
@@ -25,6 +28,12 @@ class Approvals(Service):
 
     def decide(self, step: Step, message: machine.Incoming) -> object:
         return machine.decide(Desk(step, self._config, self._key), message)
+
+    def observe(self, message: Message, step: Step, trace: Trace | None) -> None:
+        telemetry.observe(step, trace)
+
+    async def measure(self, rows: Rows, now: float) -> None:
+        await telemetry.measure(rows, now)
 
     def read(self, record: Record) -> Iterator[Message]:
         yield read_decision(self._config, record)

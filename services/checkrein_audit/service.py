@@ -8,7 +8,9 @@ from checkrein.messages import DeadLettered, Message, Recorded
 from checkrein.shell.service import Service
 from checkrein.shell.step import Due, Gathered, Step
 from checkrein.shell.store import Store
-from checkrein_audit import chains, dead_letters, erasure, expiry, records
+from checkrein.telemetry.census import Rows
+from checkrein.telemetry.spans import Trace
+from checkrein_audit import chains, dead_letters, erasure, expiry, records, telemetry
 from checkrein_audit.tables import TABLES
 
 Incoming = Gathered | Due | erasure.Erase | expiry.Expired | DeadLettered | dead_letters.Redrive
@@ -18,6 +20,7 @@ class Audit(Service):
     tables = TABLES
     inbox = (Recorded, DeadLettered)
     gathers = Recorded
+    metrics = telemetry.METRICS
 
     def __init__(self, config: Config, store: Store, notary: Notary) -> None:
         self.notary = notary
@@ -42,6 +45,12 @@ class Audit(Service):
             case dead_letters.Redrive():
                 return dead_letters.redrive(step, message)
         return None
+
+    def observe(self, message: Message, step: Step, trace: Trace | None) -> None:
+        telemetry.observe(message, step, trace)
+
+    async def measure(self, rows: Rows, now: float) -> None:
+        await telemetry.measure(rows)
 
     def perform(self, work: float) -> AsyncIterator[Message]:
         return expiry.find_expired(self._store, before=work)

@@ -18,7 +18,9 @@ from checkrein.api.app import build_app
 from checkrein.errors import CheckreinError, ConfigError, UnavailableError
 from checkrein.settings import SERVICES, Settings
 from checkrein.shell.database import ConflictError
+from checkrein.telemetry.logs import start_logging
 from checkrein_cli.assembly import Assembly, assemble
+from checkrein_cli.observing import observe
 from checkrein_cli.reloading import keep_reloading
 from checkrein_gateway.mcp_door import add_mcp
 
@@ -41,10 +43,7 @@ def serve(services: list[str], config_path: Path, host: str, port: int) -> None:
 
     Raises CheckreinError if they cannot start.
     """
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    log.setLevel(logging.INFO)
-    # It logs each failed connection, often with a traceback. The shell says once what is down.
-    logging.getLogger("aiokafka").setLevel(logging.CRITICAL + 1)
+    start_logging(services or ["all"])
     with suppress(ValueError):  # Every run in flight holds a socket or two.
         hard_limit = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
         resource.setrlimit(resource.RLIMIT_NOFILE, (hard_limit, hard_limit))
@@ -61,7 +60,9 @@ async def _serve(names: list[str], config_path: Path, host: str, port: int) -> N
     async with AsyncExitStack() as cleanup:
         assembly = await assemble(names, config_path, Settings.from_environment(), cleanup)
         listener = cleanup.enter_context(_listen(host, port))
+        metrics = observe(assembly, names, cleanup)
         app = build_app(assembly.views, assembly.require_health)
+        app.routes.append(metrics)
         if "gateway" in names:
             add_mcp(app)
         options = uvicorn.Config(

@@ -85,7 +85,7 @@ class Books:
             receipt = results.keep_receipt(self.step, self.ledger, call.arguments, result)
         if entry:
             self.enter(entry, "done", receipt=receipt)
-        self.record("call.succeeded", call, result=results.bounded(whole), receipt=receipt)
+        self.record("call.succeeded", call, result=results.bounded(whole), receipt=receipt, seconds=self._age(call))
         history.remember(self.step, self.ledger, call.tool, call.arguments)
         self._settle(call, {"ok": True, "result": self._shown(call, whole)}, fulfilled=True)
 
@@ -98,7 +98,8 @@ class Books:
         if call.undoes and self.ledger.entries[call.undoes].outcome == "done":  # An earlier undo may have arrived late.
             self.ledger.undo_failed = True
             self.enter(self.ledger.entries[call.undoes], "done", code="undo_failed")
-        self.record(type, call, code=denial.code, message=denial.message, rule=denial.rule, cause=denial.cause)
+        why = {"code": denial.code, "message": denial.message, "rule": denial.rule, "cause": denial.cause}
+        self.record(type, call, **why, seconds=self._age(call))
         self._settle(call, results.failure(self.ledger, denial, first), fulfilled=denial.fulfilled)
 
     def refuse(self, call: Call, denial: Denial) -> None:
@@ -170,6 +171,9 @@ class Books:
         )
         ledger.reported_hold, ledger.unreported_seconds = hold, 0
         self.step.send("planner", report)
+
+    def _age(self, call: Call) -> float:
+        return round(self.step.now - call.since, 6)
 
     def _shown(self, call: Call, result: bytes) -> Raw:
         tool = self.gate.tools.get(call.tool)

@@ -53,6 +53,8 @@ class Call(Struct, omit_defaults=True):
     undoes: str | None = None
 
     status: CallStatus = "proposed"
+    since: float = 0
+    """When its turn at the gate came."""
     hold: Reason | None = None
     wake_at: float | None = None
     ticket: str | None = None

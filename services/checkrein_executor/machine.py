@@ -126,6 +126,7 @@ def _groups(books: Books) -> Iterator[list[Call]]:
 
 
 def _nudge(books: Books, call: Call, *, on_track: bool) -> None:
+    call.since = call.since or books.step.now
     if books.ledger.halt and not call.undoes and call.status in ("proposed", "ready", "checking", "awaiting"):
         approvals.withdraw(books, call)
         books.refuse(call, CANCELLED)

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from checkrein.api.routes import Caller
 from checkrein.messages import Message, Subject
+from checkrein.traces import traceparent
 
 Purpose = Literal["model", "undo", "probe", "fact"]
 
@@ -23,6 +24,13 @@ class Attempt(Struct, frozen=True):
     deadline: float
     purpose: Purpose
     fact: str = ""
+
+    def span(self) -> tuple[object, ...]:
+        """What tells it from every other attempt of its run."""
+        return self.call_id, self.purpose, self.fact, self.number
+
+    def traceparent(self) -> str:
+        return traceparent(self.subject.trace_id, *self.span())
 
 
 class Outcome(Struct, frozen=True):

@@ -11,7 +11,9 @@ from checkrein.messages import ApprovalSettled, HaltRequested, Message, Served, 
 from checkrein.outbound import Outbound
 from checkrein.shell.service import Service
 from checkrein.shell.step import Step
-from checkrein_executor import machine
+from checkrein.telemetry.census import Rows
+from checkrein.telemetry.spans import Trace
+from checkrein_executor import machine, telemetry
 from checkrein_executor.gate import Gate
 from checkrein_executor.messages import Attempt, Attempted
 from checkrein_executor.sandbox.tools import open_sandboxes
@@ -23,6 +25,7 @@ from checkrein_executor.tools.runtime import Clock
 class Executor(Service):
     tables = TABLES
     inbox = (TurnProposed, HaltRequested, ApprovalSettled, Served)
+    metrics = telemetry.METRICS
 
     def __init__(
         self, config: Config, outbound: Outbound, permit_key: Ed25519PublicKey, clock: Clock = time.time
@@ -35,6 +38,12 @@ class Executor(Service):
 
     def decide(self, step: Step, message: machine.Incoming) -> object:
         return machine.decide(self._gate, step, message)
+
+    def observe(self, message: Message, step: Step, trace: Trace | None) -> None:
+        telemetry.observe(self._gate.tools, message, step, trace)
+
+    async def measure(self, rows: Rows, now: float) -> None:
+        await telemetry.measure(rows)
 
     async def perform(self, work: Attempt) -> AsyncIterator[Message]:
         since = self._clock()

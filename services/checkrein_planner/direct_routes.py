@@ -9,7 +9,7 @@ from checkrein.errors import Refusal, suggest
 from checkrein.messages import Proposal
 from checkrein.resources import DirectCall, OfferedTool, Toolset
 from checkrein.shell.loop import Shell
-from checkrein.traces import trace_id_in
+from checkrein.traces import span_id_in, trace_id_in
 from checkrein.values import MAX_ARGUMENT_CHARACTERS, digest, to_json
 from checkrein_planner.admission import admit, idempotency_key, watch
 from checkrein_planner.backlog import Backlog
@@ -40,6 +40,7 @@ async def call_tool(shell: Shell, config: Config, backlog: Backlog, request: Req
         idempotency_key(request),
         digest(agent, new.tool, new.arguments, new.context),
         untrusted=_untrusted(config, agent),
+        parent_span=span_id_in(request.headers.get("traceparent")),
         call=Proposal(new.tool, arguments),
     )
     if start.key is None and (tool := config.tools.get(new.tool)) and tool.effect != "read":

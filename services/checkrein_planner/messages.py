@@ -40,6 +40,8 @@ class Start(Message):
     request: str | None = None
     cause: Cause | None = None
     untrusted: tuple[str, ...] = ()
+    parent_span: str | None = None
+    """The span of `trace_id` that the run's own is a child of."""
     call: Proposal | None = None
     """The one call of a direct run."""
     repeat_seconds: float | None = None

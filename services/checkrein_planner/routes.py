@@ -11,7 +11,7 @@ from checkrein.config.schema import Config
 from checkrein.errors import Refusal, suggest
 from checkrein.resources import Page, Run
 from checkrein.shell.loop import Shell
-from checkrein.traces import trace_id_in
+from checkrein.traces import span_id_in, trace_id_in
 from checkrein.values import digest
 from checkrein_planner import conversations
 from checkrein_planner.abilities.memory import Forget
@@ -60,9 +60,10 @@ async def start_run(shell: Shell, config: Config, backlog: Backlog, request: Req
         raise Refusal(422, "unknown_agent", f'There is no agent "{new.agent}". {suggest(new.agent, config.agents)}')
     if config.agents[new.agent].instructions is None:
         raise Refusal(422, "direct_only", f'"{new.agent}" has no instructions. Call its tools at /mcp or /v1/calls.')
-    key, trace_id = idempotency_key(request), trace_id_in(request.headers.get("traceparent"))
+    key, parent = idempotency_key(request), request.headers.get("traceparent")
     asked = key and digest(new.agent, new.input, new.context, new.continues)
-    start = Start(caller, new.agent, new.input, new.context, trace_id, key, asked, stream=new.stream)
+    start = Start(caller, new.agent, new.input, new.context, trace_id_in(parent), key, asked, stream=new.stream)
+    start.parent_span = span_id_in(parent)
     if new.continues:
         await conversations.take_up(shell.store, start, new.continues)
     await admit(shell, backlog, start)

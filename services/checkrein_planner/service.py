@@ -11,7 +11,9 @@ from checkrein.resources import Usage
 from checkrein.shell.service import Service
 from checkrein.shell.step import Step
 from checkrein.shell.store import Store
-from checkrein_planner import machine, triggers
+from checkrein.telemetry.census import Rows
+from checkrein.telemetry.spans import Trace
+from checkrein_planner import machine, telemetry, triggers
 from checkrein_planner.backlog import Backlog
 from checkrein_planner.context.chores import Chores
 from checkrein_planner.context.toolbox import Toolbox
@@ -26,6 +28,7 @@ from checkrein_planner.tables import TABLES
 class Planner(Service):
     tables = TABLES
     inbox = (Reported,)
+    metrics = telemetry.METRICS
 
     def __init__(self, config: Config, store: Store, outbound: Outbound) -> None:
         self.topics = {trigger.topic: triggers.tenant_of(config, trigger.topic) for trigger in config.triggers}
@@ -38,6 +41,12 @@ class Planner(Service):
 
     def decide(self, step: Step, message: machine.Incoming) -> object:
         return machine.decide(self._config, self._toolbox, step, message)
+
+    def observe(self, message: Message, step: Step, trace: Trace | None) -> None:
+        telemetry.observe(message, step, trace)
+
+    async def measure(self, rows: Rows, now: float) -> None:
+        await telemetry.measure(rows)
 
     def read(self, record: Record) -> Iterator[Message]:
         return triggers.starts(self._config, record)

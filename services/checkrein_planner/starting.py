@@ -7,6 +7,7 @@ from checkrein.errors import Refusal, not_found
 from checkrein.messages import Mandate, Subject
 from checkrein.resources import DirectCall, Run, Usage
 from checkrein.shell.step import Step
+from checkrein.traces import span_id
 from checkrein_planner import direct, standing
 from checkrein_planner.abilities import output, plans
 from checkrein_planner.context import transcript
@@ -46,6 +47,7 @@ def begin(config: Config, toolbox: Toolbox, step: Step, start: Start) -> StoredR
             ancestors=parent.ancestors if parent else (),
         ),
         cause=start.cause,
+        parent_span=span_id(parent.call_id) if parent else start.parent_span,
         model=agent.model,
         model_name="" if start.call else config.models[agent.model].model,
         limits=dict(vars(agent.limits)),

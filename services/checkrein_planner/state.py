@@ -61,6 +61,9 @@ class StoredRun(RunState, omit_defaults=True):
     continues: str | None = None
     conversation: str | None = None
     earlier_rounds: int = 0
+    parent_span: str | None = None
+    endings: int = 0
+    """How often it has come to a final status. A rollback ends it again."""
 
     entries: int = 0
     """The length of the stored transcript. The model sees it from `start` on, and this run's input lies at `goal`."""

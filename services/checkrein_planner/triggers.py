@@ -14,7 +14,7 @@ from checkrein.expressions.cel import Scope
 from checkrein.expressions.templates import render
 from checkrein.messages import Record
 from checkrein.resources import Cause
-from checkrein.traces import trace_id_in
+from checkrein.traces import span_id_in, trace_id_in
 from checkrein.values import digest, to_json
 from checkrein_planner.messages import Start
 
@@ -23,7 +23,7 @@ def starts(config: Config, record: Record) -> Iterator[Start]:
     """Yield a start for each trigger that matches, then raise InvalidInputError if any could not judge the event."""
     event = read_event(record)
     scope, failures = Scope({"event": event}), []
-    trace_id = trace_id_in(read_headers(record).get("traceparent")) or trace_id_in(event.get("traceparent"))
+    parent = next(filter(trace_id_in, (read_headers(record).get("traceparent"), event.get("traceparent"))), None)
     for trigger in config.triggers:
         try:
             if trigger.topic == record.topic and (trigger.when is None or scope.holds(trigger.when)):
@@ -36,9 +36,10 @@ def starts(config: Config, record: Record) -> Iterator[Start]:
                     new.agent,
                     new.input,
                     new.context,
-                    trace_id,
+                    trace_id_in(parent),
                     key,
                     cause=cause,
+                    parent_span=span_id_in(parent),
                     untrusted=(f"the topic {trigger.topic}",) if trigger.untrusted else (),
                 )
         except InvalidInputError as error:

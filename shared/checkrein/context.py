@@ -15,3 +15,5 @@ class ToolContext:
     run_id: str
     trace_id: str
     idempotency_key: str
+    traceparent: str = ""
+    """The W3C header that makes the tool's own spans children of this attempt."""

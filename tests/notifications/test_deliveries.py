@@ -88,7 +88,7 @@ def test_a_refusal_with_status_200_is_retried_then_given_up_and_no_secret_is_kep
     assert (record["destination"], record["event"]) == ("notifications.bot", "requested")
     assert "code 19024" in record["error"]
     assert record["attempts"] == len(hooks.seen("bot", order))
-    eventually(lambda: f'gave up delivering the event "requested" of {approval["id"]}' in embedded.log("approval"))
+    eventually(lambda: rf"gave up delivering the event \"requested\" of {approval['id']}" in embedded.log("approval"))
     eventually(lambda: not stored(approval))
     kept = b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file())
     assert order.encode() in kept

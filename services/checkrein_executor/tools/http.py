@@ -13,7 +13,6 @@ from checkrein.config.schema import Http
 from checkrein.errors import InvalidInputError
 from checkrein.outbound import NoResponseError, Outbound, Response
 from checkrein.shell.step import encode
-from checkrein.traces import traceparent
 from checkrein.values import parse_leniently, repaired, to_json
 from checkrein_executor.messages import Attempt, Outcome
 from checkrein_executor.tools.credentials import Identity, NoTokenError
@@ -102,7 +101,7 @@ class HttpRuntime(Runtime):
             yield await self._send(attempt, token)
 
     async def _send(self, attempt: Attempt, token: str) -> Outcome:
-        headers = {"traceparent": traceparent(attempt.subject.trace_id, attempt.call_id, attempt.tool, attempt.number)}
+        headers = {"traceparent": attempt.traceparent()}
         if self._effect != "read":
             headers["Idempotency-Key"] = f'"{attempt.call_id}"'
         if token:

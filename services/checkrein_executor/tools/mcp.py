@@ -9,7 +9,6 @@ from mcp import ClientSession, types
 from checkrein.config.fields import EffectKind
 from checkrein.config.mcp import KEY_IN_META, Mcp
 from checkrein.redaction.credentials import secrets_among
-from checkrein.traces import traceparent
 from checkrein.values import parse_leniently, to_json
 from checkrein_executor.messages import Attempt, Outcome
 from checkrein_executor.sandbox.site import Site
@@ -33,7 +32,7 @@ class McpRuntime(Runtime):
 
     async def run(self, attempt: Attempt) -> AsyncIterator[Outcome]:
         outcome, sent = None, False
-        trace = traceparent(attempt.subject.trace_id, attempt.call_id, attempt.tool, attempt.number)
+        trace = attempt.traceparent()
         try:
             with anyio.fail_after(attempt.deadline - self._clock()):
                 async with connect(self._mcp, self._site.folder, {"traceparent": trace}) as session:

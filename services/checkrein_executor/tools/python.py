@@ -7,6 +7,7 @@ import pkgutil
 import threading
 from collections.abc import AsyncIterator
 from concurrent.futures import Future
+from contextvars import copy_context
 from copy import deepcopy
 from typing import Any
 
@@ -66,7 +67,7 @@ class PythonRuntime(Runtime):
         # A thread of its own: in a pool, functions that hang would keep others, and name lookups, from starting.
         future: Future[Any] = Future()
         future.set_running_or_notify_cancel()
-        threading.Thread(target=self._call_into, args=(future, keywords), daemon=True).start()
+        threading.Thread(target=copy_context().run, args=(self._call_into, future, keywords), daemon=True).start()
         result = await asyncio.wrap_future(future)
         return await result if inspect.isawaitable(result) else result
 
@@ -88,4 +89,5 @@ def context_of(attempt: Attempt) -> ToolContext:
         run_id=subject.run_id,
         trace_id=subject.trace_id,
         idempotency_key=attempt.call_id,
+        traceparent=attempt.traceparent(),
     )

@@ -78,6 +78,7 @@ class Batch:
         self.appended: defaultdict[Table, list[tuple[Any, ...]]] = defaultdict(list)
         self.statements: list[tuple[UpdateBase, list[tuple[Any, ...]]]] = []
         self.work: list[tuple[Service, Key, object]] = []
+        self.steps: list[tuple[Service, Message, Step]] = []
         self.answers: dict[int, object] = {}
 
     def advance(self) -> set[Key]:
@@ -142,6 +143,7 @@ class Batch:
         self.relied_on.update(step.relied_on)
         self.deleted += step.deleted
         self.statements += step.statements
+        self.steps.append((service, message, step))
         return answer
 
     def _read(self, *keys: Key) -> bytes | None:

@@ -23,6 +23,7 @@ from checkrein.errors import UnavailableError, summarize
 from checkrein.messages import inbox_topic
 from checkrein.settings import SERVICES, KafkaSecurity
 from checkrein.shell.kafka_security import diagnose, secure
+from checkrein.shell.lag import records_behind
 from checkrein.shell.loop import Shell
 from checkrein.shell.mail import Subscribed
 from checkrein.shell.pump import UNREADABLE, pump
@@ -117,6 +118,20 @@ class Kafka:
             if (service, topic) not in self._readers:
                 self._readers[service, topic] = tasks.create_task(self._read(shell, service, topic, starts))
 
+    async def lag(self) -> dict[tuple[str, str], int]:
+        """How many records each service has yet to commit, by service and topic. Raises UnavailableError."""
+        admin, lags = AIOKafkaAdminClient(**self._client, **self._security), {}
+        try:
+            await admin.start()
+            for (service, topic), starts in self._starts.items():
+                group, ends = _group(service, topic), await self._end_offsets(topic)
+                lags[service, topic] = await records_behind(admin, self._observer, group, topic, ends, starts)
+        except (KafkaError, OSError) as error:
+            raise UnavailableError(self._explain(error)) from None
+        finally:
+            await admin.close()
+        return lags
+
     def stop_reading(self) -> None:
         for task in filter(None, (*self._readers.values(), self._watcher)):
             task.cancel()
@@ -158,7 +173,7 @@ class Kafka:
         # FastStream's own handlers would skip a batch that fails to parse, so its consumer is polled directly.
         subscriber = self._broker.subscriber(
             Topic(topic, declare=False),
-            group_id=topic if topic == inbox_topic(service) else f"checkrein.{service}.{topic}",
+            group_id=_group(service, topic),
             ack_policy=AckPolicy.MANUAL,
             auto_offset_reset="none" if starts else "earliest",
             isolation_level="read_committed",
@@ -201,3 +216,7 @@ class Kafka:
     def _explain(self, error: Exception) -> str:
         remedy = "Check that it runs, and CHECKREIN_KAFKA with its TLS and SASL variables"
         return f"the Kafka broker at {self._servers} cannot be used ({summarize(error)}). {remedy}."
+
+
+def _group(service: str, topic: str) -> str:
+    return topic if topic == inbox_topic(service) else f"checkrein.{service}.{topic}"

@@ -25,6 +25,7 @@ from checkrein.shell.state import Key, Letter, RunState
 from checkrein.shell.store import Store
 from checkrein.shell.sweep import Sweeper
 from checkrein.shell.watch import Watchers
+from checkrein.telemetry.logs import working_for
 
 MAX_BATCH_MESSAGES = 1000
 MAX_CONFLICTS = 3
@@ -67,6 +68,7 @@ class Shell:
         self.process = Process({each.name: each for each in services}, worker, clock, entropy, publish is not None)
         self.store = store
         self.watchers = Watchers(float("inf") if store.database.exclusive else POLL_SECONDS)
+        self.after_commit: Callable[[Batch], None] = lambda batch: None
         self._troubles: dict[str, str] = {}
         self._publish = publish
         self._sweeper = Sweeper(self.process, store)
@@ -196,6 +198,7 @@ class Shell:
             else:
                 await self._set_aside(deliveries[0], error)
             return
+        self.after_commit(batch)
         for position, delivery in enumerate(deliveries):
             delivery.settle(batch.answers[position])
         for state, _ in batch.changed.values():
@@ -236,7 +239,8 @@ class Shell:
                 self._inbox.append(_Delivery(delivery.service, message, delivery.answer, delivery.patient))
                 self._wake.set()
             return
-        log.error("the %s service could not handle %s", delivery.service, type(message).__name__, exc_info=error)
+        kind, about = type(message).__name__, {"checkrein_subject": getattr(message, "subject", None)}
+        log.error("the %s service could not handle %s", delivery.service, kind, exc_info=error, extra=about)
         if delivery.patient:
             service = self.process.services[delivery.service]
             if isinstance(message, Received):
@@ -250,6 +254,7 @@ class Shell:
     async def _perform(self, service: Service, key: Key, work: object, state: object) -> None:
         if isinstance(state, RunState):
             KNOWN.set(state.sensitive)
+            working_for.set(state.subject)
         try:
             async for outcome in self._deliver(work) if isinstance(work, Letter) else service.perform(work):
                 await self._submit(service.name, outcome, patient=True)

@@ -114,7 +114,7 @@ def _post(step: Step, topic: str, subject: Subject | None, content_type: str, va
     letter_id = step.new_id("letter")
     headers = {"content-type": content_type}
     if subject:
-        headers["traceparent"] = traceparent(subject.trace_id, letter_id)
+        headers["traceparent"] = traceparent(subject.trace_id, subject.run_id)
     letter = Letter(
         letter_id, step.worker, topic, subject.run_id if subject else letter_id, headers, msgspec.Raw(value)
     )

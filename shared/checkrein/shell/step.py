@@ -35,6 +35,11 @@ def first_id_at(prefix: str, time: float) -> str:
     return f"{prefix}_{max(0, int(time * 1e6)):013x}"
 
 
+def time_of(id: str) -> float:
+    """When `Step.new_id` made this id."""
+    return int(id.partition("_")[2][:13], 16) / 1e6
+
+
 class Due(Message):
     """The time that a state gave as `due_at` has come."""
 
@@ -94,6 +99,7 @@ class Step:
         self.statements: list[tuple[UpdateBase, list[tuple[Any, ...]]]] = []
         self.messages: list[tuple[str, Message]] = []
         self.events: list[Event] = []
+        self.records: list[tuple[RunState, str, dict[str, Any]]] = []
         self.work: list[tuple[Key, object]] = []
 
     @property
@@ -151,6 +157,7 @@ class Step:
     def record(self, state: RunState, type: str, /, **data: object) -> None:
         """Add to the run's audit record. Secrets and personal data are masked here, before they leave the service."""
         state.records += 1
+        self.records.append((state, type, data))
         self._record(state.subject, state.stream(self.service), state.records, type, data, state.sensitive)
 
     def note(self, tenant: str, principal: str, type: str, /, **data: object) -> None:
