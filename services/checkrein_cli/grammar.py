@@ -120,6 +120,10 @@ def _add_runs(commands: Commands) -> None:
     run.add_argument("--continues", metavar="RUN", help="go on with the conversation of this run")
     run.add_argument("--key", help="an idempotency key: the same key again gives the same run")
     run.add_argument("--no-follow", action="store_true", help="print the run's id and return")
+    run.add_argument("--stream", action="store_true", help="show the steps, and the answer as it is written")
+
+    watch = _client_command(commands, "watch", "runs:watch", "show a run's steps and text as they come")
+    watch.add_argument("run", metavar="RUN")
 
     runs = _client_command(commands, "runs", "runs:list_runs", "list runs, newest first")
     runs.add_argument("--status", help="such as waiting, needs_attention or completed")

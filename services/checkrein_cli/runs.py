@@ -4,6 +4,7 @@ import sys
 from argparse import Namespace
 from functools import partial
 
+from checkrein.client import Client
 from checkrein.errors import InvalidInputError, UnavailableError
 from checkrein.resources import AuditRecord, Effect, Run
 from checkrein.values import to_json
@@ -13,6 +14,7 @@ from checkrein_cli.following import follow, read_timeline
 from checkrein_cli.listing import local_time, show_page
 from checkrein_cli.terminal import fields, say, say_json, table, warn
 from checkrein_cli.timeline import is_news, timeline_line
+from checkrein_cli.watching import print_events
 
 _EXITS = {"completed": Exit.OK, "needs_attention": Exit.NEEDS_ATTENTION}
 _LIMIT_OPTIONS = {
@@ -29,12 +31,19 @@ def start(options: Namespace) -> Exit:
     with connect(options) as client:
         task = _read_input() if options.input == "-" else options.input
         run = client.start(
-            options.agent, task, context=options.context, continues=options.continues, idempotency_key=options.key
+            options.agent,
+            task,
+            context=options.context,
+            continues=options.continues,
+            idempotency_key=options.key,
+            stream=options.stream,
         )
         if options.no_follow:
             _report(options, run, [run.id])
             return Exit.OK
         _progress(options, f"Run {run.id}")
+        if options.stream:
+            return _watch(options, client, run.id)
         try:
             run = follow(client, run, partial(_show_news, options))
         except (KeyboardInterrupt, UnavailableError):
@@ -42,6 +51,11 @@ def start(options: Namespace) -> Exit:
             raise
     _report(options, run, ["", *fields(_outcome(options, run))])
     return _EXITS.get(run.status, Exit.FAILED)
+
+
+def watch(options: Namespace) -> Exit:
+    with connect(options) as client:
+        return _watch(options, client, options.run)
 
 
 def list_runs(options: Namespace) -> None:
@@ -95,6 +109,17 @@ def resume(options: Namespace) -> None:
             cost=options.cost,
         )
     _report_steered(options, run)
+
+
+def _watch(options: Namespace, client: Client, run_id: str) -> Exit:
+    try:
+        run = print_events(client.events(run_id), as_json=options.json) or client.get_run(run_id)
+    except (KeyboardInterrupt, UnavailableError):
+        warn(f"The run is not cancelled. To see it: {command_line(options, 'watch', run_id)}")
+        raise
+    if not options.json:
+        say("", *fields(_outcome(options, run) | {"output": None}))
+    return _EXITS.get(run.status, Exit.FAILED)
 
 
 def _read_input() -> str:

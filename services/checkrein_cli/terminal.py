@@ -13,6 +13,11 @@ def say(*lines: str) -> None:
         print(inert(line), flush=True)
 
 
+def say_part(text: str) -> None:
+    """Add to the line, and leave it open."""
+    print(inert(text), end="", flush=True)
+
+
 def warn(*lines: str) -> None:
     """Like `say`, on standard error."""
     for line in lines:

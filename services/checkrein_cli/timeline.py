@@ -80,17 +80,17 @@ def timeline_line(record: AuditRecord) -> str:
 
 def _what_happened(record: AuditRecord) -> str:
     if record.type not in _PHRASES:
-        return " ".join(f"{name}={_brief(value)}" for name, value in record.data.items())
+        return " ".join(f"{name}={brief(value)}" for name, value in record.data.items())
     usual = _USUAL.get(record.type, {})
     values = {name: value for name, value in record.data.items() if value not in (None, "", usual.get(name))}
     if calls := values.pop("calls", None):
         values["calls"] = ", ".join(f"{call['tool']} {call['arguments']}" for call in calls)
-    texts = {name: _brief(value) for name, value in values.items()}
+    texts = {name: brief(value) for name, value in values.items()}
     said = [phrase for phrase in _PHRASES[record.type] if texts.keys() >= set(_NAME.findall(phrase))]
     return " ".join(said).removesuffix(":").format_map(texts)
 
 
-def _brief(value: Any) -> str:
+def brief(value: Any) -> str:
     text = value if isinstance(value, str) else to_json(value)
     if len(text) <= MAX_VALUE_CHARACTERS:
         return text

@@ -18,6 +18,7 @@ from checkrein_planner.abilities.memory import Forget
 from checkrein_planner.admission import admit, idempotency_key, watch
 from checkrein_planner.backlog import Backlog
 from checkrein_planner.direct_routes import call_tool, get_tools
+from checkrein_planner.events.routes import stream_events
 from checkrein_planner.fleet import add_up_usage, steer_runs
 from checkrein_planner.memory_routes import list_notes
 from checkrein_planner.messages import Answer, Cancel, Resume, Start
@@ -34,6 +35,7 @@ def handlers(shell: Shell, config: Config) -> dict[endpoints.Endpoint, Handler]:
         endpoints.GET_TOOLS: partial(get_tools, config),
         endpoints.CALL_TOOL: partial(call_tool, shell, config, backlog),
         endpoints.GET_RUN: partial(get_run, shell),
+        endpoints.GET_EVENTS: partial(stream_events, shell),
         endpoints.LIST_RUNS: partial(list_runs, shell),
         endpoints.CANCEL_RUN: lambda request: shell.ask("planner", Cancel(request.id, request.caller, rollback=False)),
         endpoints.ROLL_BACK_RUN: lambda request: shell.ask(

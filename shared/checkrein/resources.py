@@ -159,6 +159,30 @@ class Run(Struct):
     plan: Plan | None = None
 
 
+class ProposedCall(Struct):
+    """A call as the model wrote it, before any check. Its result will quote `id`."""
+
+    id: str
+    tool: str
+    arguments: Any
+
+
+class RunEvent(Struct, omit_defaults=True):
+    """News of a run. Give `id` as Last-Event-ID to go on after it.
+
+    `text` adds to the reply that is being written, and `retract` takes all of that back. `reply` ends it, with its
+    whole `text` and its `calls`. `result` is what the model is told of a `call`. `status` has the `run`.
+    """
+
+    id: str
+    type: Literal["text", "retract", "reply", "result", "status"]
+    text: str = ""
+    calls: list[ProposedCall] = []
+    call: str | None = None
+    result: Any = None
+    run: Run | None = None
+
+
 class DirectCall(Struct):
     """A call that its caller wrote. Once made, `run.output` is its result. A `repeat` got the run of the first."""
 

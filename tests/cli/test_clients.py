@@ -6,6 +6,7 @@ import pytest
 from checkrein import ApiError, AsyncClient, Client
 from checkrein.api.endpoints import ENDPOINTS
 from checkrein.client import operations
+from checkrein.client.events import events_request
 from checkrein.errors import InvalidInputError, UnavailableError
 from tests.world import call, script
 
@@ -23,7 +24,8 @@ def test_both_clients_offer_every_endpoint_that_takes_a_token():
         return next(operation(**{each.name: "x" for each in parameters if each.default is each.empty}))
 
     assert methods(Client) == methods(AsyncClient)
-    requests = [first_request(getattr(operations, name)) for name in methods(Client) if not name.startswith("iter_")]
+    plain = [name for name in methods(Client) - {"events"} if not name.startswith("iter_")]
+    requests = [events_request("x"), *(first_request(getattr(operations, name)) for name in plain)]
     assert {(each.method, each.path, each.answer) for each in requests} == {
         (each.method, each.path, each.response) for each in ENDPOINTS if each.roles
     }

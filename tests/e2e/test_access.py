@@ -78,6 +78,7 @@ TOKEN_ROUTES = {
     "GET /v1/runs": Access("requester operator auditor", Things.waiting_run),
     "GET /v1/runs/{id}": Access("requester operator auditor", Things.waiting_run),
     "GET /v1/runs/{id}/timeline": Access("requester operator auditor", Things.waiting_run),
+    "GET /v1/runs/{id}/events": Access("requester operator auditor", Things.finished_run),
     "POST /v1/runs/{id}/cancel": Access("requester operator", Things.waiting_run, 202),
     "POST /v1/runs/{id}/rollback": Access("operator", Things.finished_run, 202),
     "GET /v1/runs/{id}/rollback": Access("operator", Things.finished_run),
@@ -167,7 +168,8 @@ def test_a_route_serves_its_roles_within_their_tenant_and_nobody_else(api, thing
             assert is_listed_for(HOLDERS[role]) == bool(thing)
         else:
             thing = thing if method == "GET" else access.thing(things)
-            body(ask(HOLDERS[role]), access.status if thing else 404)
+            answer = ask(HOLDERS[role])
+            assert answer.status_code == (access.status if thing else 404), answer.text
 
 
 @pytest.mark.parametrize("route", TENANT_ROUTES)

@@ -15,6 +15,7 @@ from checkrein.resources import (
     Note,
     Page,
     Run,
+    RunEvent,
     Stop,
     Toolset,
     UnknownCall,
@@ -38,6 +39,7 @@ class Endpoint:
     status: int = 200
     query: type[requests.Request] = requests.Request
     body: type[requests.Request] | None = None
+    media_type: str = "application/json"
 
 
 # A requester sees and steers only their own runs.
@@ -51,6 +53,16 @@ LIST_RUNS = Endpoint(
     "planner", "GET", "/v1/runs", "List runs, newest first", _READERS, Page[Run], query=requests.RunFilter
 )
 GET_RUN = Endpoint("planner", "GET", "/v1/runs/{id}", "Read a run", _READERS, Run, query=requests.RunWait)
+GET_EVENTS = Endpoint(
+    "planner",
+    "GET",
+    "/v1/runs/{id}/events",
+    "Follow a run",
+    _READERS,
+    RunEvent,
+    query=requests.EventsAfter,
+    media_type="text/event-stream",
+)
 CANCEL_RUN = Endpoint("planner", "POST", "/v1/runs/{id}/cancel", "Cancel a run", ("requester", "operator"), Run, 202)
 ROLL_BACK_RUN = Endpoint("planner", "POST", "/v1/runs/{id}/rollback", "Undo a run's effects", ("operator",), Run, 202)
 RESUME_RUN = Endpoint(

@@ -48,7 +48,7 @@ def _operation(endpoint: Endpoint, response: object, problem: object) -> dict[st
         "tags": [endpoint.service],
         "parameters": parameters,
         "responses": {
-            str(endpoint.status): {"description": "Accepted", "content": {"application/json": {"schema": response}}},
+            str(endpoint.status): {"description": "Accepted", "content": {endpoint.media_type: {"schema": response}}},
             "default": {"description": "Refused", "content": {"application/problem+json": {"schema": problem}}},
         },
     }

@@ -48,6 +48,12 @@ class Answer(Request):
     question_id: Id | None = None
 
 
+class EventsAfter(Request):
+    """`after` stands in for the Last-Event-ID header."""
+
+    after: str | None = None
+
+
 class AgentChoice(Request):
     """`agent` may be left out if only one takes direct calls."""
 

@@ -1,14 +1,18 @@
-"""The two clients. They differ only in how they carry an operation's requests, and neither sends one twice."""
+"""The two clients. They differ only in how they carry an operation's requests, and neither repeats one that acts."""
 
+import asyncio
+import time
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from contextlib import aclosing, closing
 from typing import Any, Concatenate, Self
 
 import httpx
 
 from checkrein.client import operations
+from checkrein.client.events import Subscription
 from checkrein.client.operations import Given
 from checkrein.client.wire import Answer, Exchange, Operation, Server
-from checkrein.resources import Item, Page
+from checkrein.resources import Item, Page, RunEvent
 
 
 def _blocking(operation: Callable[Given, Operation[Answer]]) -> Callable[Concatenate["Client", Given], Answer]:
@@ -111,6 +115,24 @@ class Client:
     iter_calls = _iterating(operations.list_calls)
     iter_dead_letters = _iterating(operations.list_dead_letters)
 
+    def events(self, run_id: str, *, after: str | None = None, patience: float = 60) -> Iterator[RunEvent]:
+        """Yield a run's events until it has ended or needs attention. `after` is the id of one that you have had.
+
+        A broken connection is made again, for up to `patience` seconds, and no event is lost or repeated.
+        """
+        subscription = Subscription(self._server, run_id, after, patience)
+        while True:
+            time.sleep(subscription.pause_seconds)
+            with subscription.connection() as request, closing(self._http.send(request, stream=True)) as response:
+                if not subscription.accept(response):
+                    response.read()
+                    subscription.conclude(response)
+                    return
+                for chunk in response.iter_bytes():
+                    yield from subscription.feed(chunk)
+                    if subscription.over:
+                        return
+
     def close(self) -> None:
         self._http.close()
 
@@ -182,6 +204,23 @@ class AsyncClient:
     iter_inbox = _async_iterating(operations.list_inbox)
     iter_calls = _async_iterating(operations.list_calls)
     iter_dead_letters = _async_iterating(operations.list_dead_letters)
+
+    async def events(self, run_id: str, *, after: str | None = None, patience: float = 60) -> AsyncIterator[RunEvent]:
+        """As `Client.events`."""
+        subscription = Subscription(self._server, run_id, after, patience)
+        while True:
+            await asyncio.sleep(subscription.pause_seconds)
+            with subscription.connection() as request:
+                async with aclosing(await self._http.send(request, stream=True)) as response:
+                    if not subscription.accept(response):
+                        await response.aread()
+                        subscription.conclude(response)
+                        return
+                    async for chunk in response.aiter_bytes():
+                        for event in subscription.feed(chunk):
+                            yield event
+                        if subscription.over:
+                            return
 
     async def aclose(self) -> None:
         await self._http.aclose()

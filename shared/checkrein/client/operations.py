@@ -44,16 +44,19 @@ def start(
     traceparent: str | None = None,
     wait: float | None = None,
     until: Literal["final"] | None = None,
+    stream: bool = False,
 ) -> Operation[Run]:
     """Start a run, which is durable once this returns. The same `idempotency_key` again gives the same run.
 
     With `continues`, the model sees that run's conversation too.
+    With `stream`, its events carry the model's text as it is written.
     """
     body = {
         "agent": agent,
         "input": input,
         "context": None if context is None else dict(context),
         "continues": continues,
+        "stream": stream or None,
     }
     headers = {"Idempotency-Key": idempotency_key, "traceparent": traceparent}
     return _ask(Request(Run, "POST", "/v1/runs", query={"wait": wait, "until": until}, body=body, headers=headers))
