@@ -47,6 +47,7 @@ def build_parser() -> ArgumentParser:
     _add_approvals(commands)
     _add_recovery(commands)
     _add_brakes(commands)
+    _add_rollouts(commands)
     return parser
 
 
@@ -203,6 +204,16 @@ def _add_brakes(commands: Commands) -> None:
     usage = _client_command(commands, "usage", "brakes:usage", "add up what runs have spent")
     usage.add_argument("--by", choices=["agent", "principal", "tenant"], default="agent")
     usage.add_argument("--since", metavar="DURATION", default="24h", help="default: %(default)s")
+
+
+def _add_rollouts(commands: Commands) -> None:
+    _client_command(commands, "canaries", "canaries:list_canaries", "compare each agent's candidate with its incumbent")
+    for action, runs in (("promote", "every new run"), ("withdraw", "no new run")):
+        command = _client_command(commands, action, "canaries:rule", f"give an agent's candidate {runs}")
+        command.set_defaults(action=action)
+        command.add_argument("agent", metavar="AGENT")
+        command.add_argument("candidate", metavar="VERSION", nargs="?", help="act only if this is the candidate")
+        command.add_argument("--comment", help="why, for the record")
 
 
 def _limit_options(command: ArgumentParser) -> None:

@@ -15,6 +15,7 @@ from checkrein.traces import span_id_in, trace_id_in
 from checkrein.values import digest
 from checkrein_planner import conversations
 from checkrein_planner.abilities.memory import Forget
+from checkrein_planner import canary_routes
 from checkrein_planner.admission import admit, idempotency_key, watch
 from checkrein_planner.backlog import Backlog
 from checkrein_planner.direct_routes import call_tool, get_tools
@@ -31,6 +32,7 @@ def handlers(shell: Shell, config: Config) -> dict[endpoints.Endpoint, Handler]:
     backlog = Backlog(shell.store, config.max_queued_runs)
     breakers = Breakers(shell, TABLES, config.models, "model:")
     return {
+        **canary_routes.handlers(shell, config),
         endpoints.START_RUN: partial(start_run, shell, config, backlog),
         endpoints.GET_TOOLS: partial(get_tools, config),
         endpoints.CALL_TOOL: partial(call_tool, shell, config, backlog),

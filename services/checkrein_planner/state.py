@@ -122,6 +122,11 @@ class StoredRun(RunState, omit_defaults=True):
     halts_finished: int = 0
     rollback: bool = False
 
+    version: str | None = None
+    """Only an agent that has versions gives one, and only then are `refusals` and `rejections` counted."""
+    refusals: int = 0
+    rejections: int = 0
+
     def owner(self) -> str | None:
         return self.worker
 
@@ -140,6 +145,9 @@ class StoredRun(RunState, omit_defaults=True):
             standing.status,
             standing.reason,
             *astuple(self.usage),
+            self.version,
+            self.refusals,
+            self.rejections,
         )
 
     def _words(self) -> str:
@@ -188,6 +196,7 @@ class StoredRun(RunState, omit_defaults=True):
             children=self.children,
             question=self.open_question(),
             plan=self.plan,
+            version=self.version,
         )
 
 

@@ -8,6 +8,7 @@ from checkrein.shell.state import Bookmark
 from checkrein.shell.tables import Identifier, Tables, fixed_column, sparse_index
 from checkrein_planner.abilities.memory import Shelf
 from checkrein_planner.state import Intake, StoredRun
+from checkrein_planner.versions import Rollout
 
 TABLES = Tables("planner")
 TABLES.states(Bookmark, "bookmarks")
@@ -15,6 +16,7 @@ TABLES.states(Brake, "brakes")
 TABLES.states(Ticket, "tickets")
 TABLES.states(Meter, "meters")
 
+ROLLOUTS = TABLES.states(Rollout, "rollouts")
 INTAKES = TABLES.states(Intake, "intakes")
 
 SHELVES = TABLES.states(
@@ -32,12 +34,15 @@ RUNS = TABLES.states(
     Column("status", Text, nullable=False),
     Column("reason", Text),
     *(Column(name, Double, nullable=False) for name in ("rounds", "calls", "tokens", "seconds", "cost")),
+    fixed_column("version", nullable=True),
+    *(Column(name, Integer, nullable=False) for name in ("refusals", "rejections")),
     Index("planner_runs_by_tenant", "tenant", "id", "words"),
     Index("planner_runs_by_requester", "tenant", "requester", "id"),
     Index("planner_runs_by_agent", "tenant", "agent", "id"),
     Index("planner_runs_by_status", "tenant", "status", "id", "tokens", "cost"),
     sparse_index("planner_runs_by_reason", "tenant", "reason", "id", on="reason"),
     sparse_index("planner_runs_by_cause", "tenant", "cause", "id", on="cause"),
+    sparse_index("planner_runs_by_version", "tenant", "agent", "version", "id", on="version"),
 )
 
 TRANSCRIPTS = Table(

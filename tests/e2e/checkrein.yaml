@@ -209,6 +209,10 @@ agents:
   tireless: {instructions: Go on., tools: [email], limits: {rounds: 201}}
   keyed: {instructions: Answer., model: keyed}
   offline: {instructions: Answer., model: offline}
+  trying:
+    instructions: Answer.
+    versions: {brief: {instructions: Be brief.}}
+    canary: {candidate: brief, share: 10%}
 
 triggers:
   - topic: shop.returns

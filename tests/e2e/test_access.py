@@ -32,6 +32,9 @@ class Things:
     def model(self):
         return {"id": "default"}
 
+    def agent_on_trial(self):
+        return {"id": "trying"}
+
     def waiting_run(self):
         run = self.api.start(call("refund", order_id=self.order))
         self.api.recorded(run, "run.started")
@@ -116,6 +119,9 @@ TENANT_ROUTES = {
     "GET /v1/audit/records": Access("auditor", Things.nothing),
     "GET /v1/audit/export": Access("auditor", Things.nothing),
     "GET /v1/audit/chain": Access("auditor", Things.nothing),
+    "GET /v1/canaries": Access("operator auditor", Things.nothing),
+    "POST /v1/canaries/{id}/promote": Access("operator", Things.agent_on_trial),
+    "POST /v1/canaries/{id}/withdraw": Access("operator", Things.agent_on_trial),
     "GET /v1/stops": Access("operator auditor", Things.nothing),
     "PUT /v1/stops/{id}": Access("operator", Things.stop_target),
     "DELETE /v1/stops/{id}": Access("operator", Things.stop_target),

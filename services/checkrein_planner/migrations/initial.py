@@ -12,7 +12,7 @@ down_revision = None
 def upgrade() -> None:
     op.create_table("planner_leases", *lease_layout())
     op.create_table("planner_journals", *state_layout("planner_journals"))
-    for name in ("outbox", "intakes", "bookmarks", "brakes", "tickets", "meters"):
+    for name in ("outbox", "intakes", "bookmarks", "brakes", "tickets", "meters", "rollouts"):
         op.create_table(f"planner_{name}", *state_layout(f"planner_{name}"))
     by_tenant = Index("planner_shelves_by_tenant", "tenant", "id")
     op.create_table(
@@ -30,12 +30,15 @@ def upgrade() -> None:
             Column("status", Text, nullable=False),
             Column("reason", Text),
             *(Column(name, Double, nullable=False) for name in ("rounds", "calls", "tokens", "seconds", "cost")),
+            fixed_column("version", nullable=True),
+            *(Column(name, Integer, nullable=False) for name in ("refusals", "rejections")),
             Index("planner_runs_by_tenant", "tenant", "id", "words"),
             Index("planner_runs_by_requester", "tenant", "requester", "id"),
             Index("planner_runs_by_agent", "tenant", "agent", "id"),
             Index("planner_runs_by_status", "tenant", "status", "id", "tokens", "cost"),
             sparse_index("planner_runs_by_reason", "tenant", "reason", "id", on="reason"),
             sparse_index("planner_runs_by_cause", "tenant", "cause", "id", on="cause"),
+            sparse_index("planner_runs_by_version", "tenant", "agent", "version", "id", on="version"),
         ),
     )
     op.create_table(

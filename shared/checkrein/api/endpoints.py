@@ -9,6 +9,7 @@ from checkrein.resources import (
     AuditRecord,
     BulkResult,
     Checkpoint,
+    Canary,
     DeadLetter,
     DirectCall,
     Effect,
@@ -80,6 +81,25 @@ STEER_RUNS = Endpoint(
 )
 GET_USAGE = Endpoint(
     "planner", "GET", "/v1/usage", "Add up what runs have spent", _READERS, Page[UsageTotal], query=requests.UsageFilter
+)
+LIST_CANARIES = Endpoint("planner", "GET", "/v1/canaries", "Compare each agent's candidate", _STAFF, Page[Canary])
+PROMOTE = Endpoint(
+    "planner",
+    "POST",
+    "/v1/canaries/{id}/promote",
+    "Give a candidate every new run",
+    ("operator",),
+    Canary,
+    body=requests.CanaryRuling,
+)
+WITHDRAW = Endpoint(
+    "planner",
+    "POST",
+    "/v1/canaries/{id}/withdraw",
+    "Give a candidate no new run",
+    ("operator",),
+    Canary,
+    body=requests.CanaryRuling,
 )
 GET_TOOLS = Endpoint(
     "planner",

@@ -85,6 +85,12 @@ class StopNote(Request):
     comment: Annotated[str, StringConstraints(max_length=1000)] | None = None
 
 
+class CanaryRuling(StopNote):
+    """With `version`, it is refused unless that is the candidate."""
+
+    version: Annotated[str, StringConstraints(max_length=64)] | None = None
+
+
 class UsageFilter(Request):
     by: Literal["agent", "principal", "tenant"] = "agent"
     since: Seconds = 86_400

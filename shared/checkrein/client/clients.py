@@ -100,6 +100,9 @@ class Client:
     stops = _blocking(operations.stops)
     stop = _blocking(operations.stop)
     lift_stop = _blocking(operations.lift_stop)
+    canaries = _blocking(operations.canaries)
+    promote = _blocking(operations.promote)
+    withdraw = _blocking(operations.withdraw)
 
     list_runs = _blocking(operations.list_runs)
     list_timeline = _blocking(operations.list_timeline)
@@ -190,6 +193,9 @@ class AsyncClient:
     stops = _awaitable(operations.stops)
     stop = _awaitable(operations.stop)
     lift_stop = _awaitable(operations.lift_stop)
+    canaries = _awaitable(operations.canaries)
+    promote = _awaitable(operations.promote)
+    withdraw = _awaitable(operations.withdraw)
 
     list_runs = _awaitable(operations.list_runs)
     list_timeline = _awaitable(operations.list_timeline)

@@ -12,6 +12,7 @@ from checkrein.resources import (
     ApprovalStatus,
     AuditRecord,
     BulkResult,
+    Canary,
     DeadLetter,
     Decision,
     DirectCall,
@@ -254,6 +255,23 @@ def stop(target: str, *, comment: str | None = None) -> Operation[Page[Stop]]:
 def lift_stop(target: str) -> Operation[Page[Stop]]:
     """Let the calls that a stop has held go on."""
     return _ask(Request(Page[Stop], "DELETE", "/v1/stops/{id}", target))
+
+
+def canaries() -> Operation[Page[Canary]]:
+    """Compare each agent's candidate with the version that serves its other runs."""
+    return _ask(Request(Page[Canary], "GET", "/v1/canaries"))
+
+
+def promote(agent: str, *, version: str | None = None, comment: str | None = None) -> Operation[Canary]:
+    """Give an agent's candidate all of this tenant's new runs. `version` makes sure which candidate that is."""
+    body = {"version": version, "comment": comment}
+    return _ask(Request(Canary, "POST", "/v1/canaries/{id}/promote", agent, body=body))
+
+
+def withdraw(agent: str, *, version: str | None = None, comment: str | None = None) -> Operation[Canary]:
+    """Give an agent's candidate none of this tenant's new runs, even if it has been promoted."""
+    body = {"version": version, "comment": comment}
+    return _ask(Request(Canary, "POST", "/v1/canaries/{id}/withdraw", agent, body=body))
 
 
 def list_timeline(run_id: str, *, limit: int | None = None, after: str | None = None) -> Operation[Page[AuditRecord]]:

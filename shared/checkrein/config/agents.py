@@ -4,6 +4,8 @@ from checkrein.config.document import Document
 from checkrein.config.mcp import COLLECT_TOOL
 from checkrein.config.parameters import check_schema
 from checkrein.config.schema import Agent, Config
+from checkrein.config.versions import BASE
+from checkrein.errors import suggest
 from checkrein.expressions.cel import variables
 
 
@@ -16,6 +18,7 @@ def check_agent(document: Document, config: Config, name: str, agent: Agent) -> 
         check_schema(agent.output_schema or {})
     except ValueError as error:
         document.complain(("agents", name, "output_schema", *error.args[1]), f"output_schema: {error.args[0]}")
+    _check_versions(document, name, agent)
     for index, trigger in enumerate(config.triggers):
         if trigger.agent == name and agent.instructions is None:
             document.complain(("triggers", index, "agent"), f'"{name}" has no instructions to follow. Add them')
@@ -26,3 +29,14 @@ def check_agent(document: Document, config: Config, name: str, agent: Agent) -> 
         if tool and any("calls" in variables(rule.when) for rule in tool.rules):
             cause = f'a rule of "{listed}" reads the run\'s earlier calls, and a direct call has none'
             document.complain(place, f"{cause}. Use caps, once_per or facts, or take it off this agent")
+
+
+def _check_versions(document: Document, name: str, agent: Agent) -> None:
+    place = ("agents", name, "versions")
+    if BASE in agent.versions:
+        document.complain((*place, BASE), f'"{BASE}" stands for the agent\'s own settings. Choose another name')
+    if agent.versions and agent.instructions is None:
+        document.complain(place, f'"{name}" asks no model, so a version would change nothing. Give it instructions')
+    if agent.canary and (candidate := agent.canary.candidate) not in agent.versions:
+        cause = f'the candidate "{candidate}" is not among the versions of "{name}"'
+        document.complain(("agents", name, "canary", "candidate"), f"{cause}. {suggest(candidate, agent.versions)}")

@@ -59,6 +59,9 @@ def check_references(document: Document, config: Config, services: Collection[st
                 document, ("agents", name, "model"), f'agent "{name}" uses unknown model', agent.model, config.models
             )
         _check_embeddings(document, name, agent)
+        for label, version in agent.versions.items() if "planner" in services else ():
+            where, model = ("agents", name, "versions", label, "model"), version.model or agent.model
+            _require(document, where, f'version "{label}" uses unknown model', model, config.models)
     for index, budget in enumerate(config.budgets):
         _check_budget(document, config, ("budgets", index), budget)
     requesters = [name for name, principal in config.principals.items() if "requester" in principal.roles]

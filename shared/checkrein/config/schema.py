@@ -1,6 +1,7 @@
 """What checkrein.yaml may hold. A key that is not listed here is an error."""
 
 from collections.abc import Collection
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -43,6 +44,7 @@ from checkrein.config.models import Model
 from checkrein.config.privacy import FieldNames, Privacy
 from checkrein.config.routing import Routing
 from checkrein.config.sql import Sql
+from checkrein.config.versions import Trial
 from checkrein.config.web import Credentials, OpenApi
 from checkrein.expressions.templates import check_summary, check_template
 from checkrein.resources import Level
@@ -197,6 +199,14 @@ class Limits(Section):
     repeats: Count = 5
 
 
+class Version(Section):
+    """What it sets stands in for the agent's own. It has no `tools`, since the executor knows one whitelist."""
+
+    instructions: str = ""
+    model: Name = ""
+    limits: Limits = Limits()
+
+
 class Agent(Section):
     instructions: str | None = None
     direct: Switch[Direct | None] = None
@@ -210,6 +220,23 @@ class Agent(Section):
     transcript: Transcript = Transcript()
     output_schema: dict[str, Any] | None = None
     output_repairs: Annotated[int, Field(ge=0, le=20)] = 2
+    versions: dict[Name, Version] = {}
+    canary: Trial | None = None
+
+    def at(self, version: str | None) -> "Agent":
+        """Its settings in that version. Any that it does not list has the agent's own."""
+        return self._by_version.get(version, self) if version else self
+
+    @cached_property
+    def _by_version(self) -> dict[str, "Agent"]:
+        merged = {}
+        for name, version in self.versions.items():
+            limits = Limits(
+                **self.limits.model_dump(exclude_unset=True) | version.limits.model_dump(exclude_unset=True)
+            )
+            given = {key: getattr(version, key) for key in version.model_fields_set}
+            merged[name] = self.model_copy(update=given | {"limits": limits})
+        return merged
 
 
 class Trigger(Section):

@@ -1,0 +1,83 @@
+"""Promotes and withdraws an agent's versions, for one tenant: on an operator's word, or for crossing a threshold.
+
+A candidate is reviewed shortly after one of its runs has ended, so the row is written twice a second at most.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from checkrein.api.routes import Caller
+from checkrein.config.schema import Config
+from checkrein.messages import Message
+from checkrein.resources import VersionFigures
+from checkrein.shell.step import Due, Step
+from checkrein.shell.store import Store
+from checkrein_planner import comparison
+from checkrein_planner.state import StoredRun
+from checkrein_planner.versions import Rollout, Ruling, rollout_of
+
+REVIEW_SECONDS = 1.0
+
+
+class Ruled(Message):
+    caller: Caller
+    agent: str
+    status: Literal["promoted", "withdrawn"]
+    comment: str | None
+    figures: VersionFigures
+
+
+class Reviewed(Message):
+    tenant: str
+    agent: str
+    figures: VersionFigures
+
+
+@dataclass(frozen=True)
+class Review:
+    """Nobody owns this work. If it is lost, the end of the candidate's next run asks for it again."""
+
+    tenant: str
+    agent: str
+    version: str
+
+    async def perform(self, store: Store) -> Reviewed:
+        return Reviewed(self.tenant, self.agent, await comparison.figures(store, self.tenant, self.agent, self.version))
+
+
+def concerns(message: object) -> bool:
+    return type(message) in (Ruled, Reviewed) or (type(message) is Due and message.kind is Rollout)
+
+
+def decide(config: Config, step: Step, message: object) -> None:
+    match message:
+        case Ruled(caller=caller):
+            ruling = Ruling(message.status, caller.name, step.now, message.comment)
+            _rule(step, rollout_of(step, caller.tenant, message.agent), ruling, message.figures)
+        case Due(id=id) if (rollout := step.get(Rollout, id)) and rollout.review_at is not None:
+            rollout.review_at = None
+            if (agent := config.agents.get(rollout.agent)) and (candidate := rollout.on_trial(agent)):
+                step.start(rollout, Review(rollout.tenant, rollout.agent, candidate))
+        case Reviewed(figures=figures) if (agent := config.agents.get(message.agent)) and agent.canary:
+            rollout = rollout_of(step, message.tenant, message.agent)
+            if rollout.on_trial(agent) == figures.version and (reason := comparison.crossed(agent.canary, figures)):
+                _rule(step, rollout, Ruling("withdrawn", None, step.now, reason), figures)
+
+
+def note_rest(config: Config, step: Step, run: StoredRun) -> None:
+    """A run has ended, or needs attention."""
+    agent = config.agents.get(run.subject.agent)
+    if agent and agent.canary and run.version == agent.canary.candidate:
+        rollout = rollout_of(step, run.subject.tenant, run.subject.agent)
+        if rollout.review_at is not None:
+            step.rely_on(rollout)  # So that the review which is pending sees this run.
+        elif rollout.on_trial(agent):
+            step.add(rollout).review_at = step.now + REVIEW_SECONDS
+
+
+def _rule(step: Step, rollout: Rollout, ruling: Ruling, figures: VersionFigures) -> None:
+    version = figures.version
+    if (before := rollout.rulings.get(version)) and before.status == ruling.status:
+        return
+    rollout.rulings.pop(version, None)
+    step.add(rollout).rulings[version] = ruling
