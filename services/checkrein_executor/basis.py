@@ -1,0 +1,35 @@
+"""What a verdict rested on, beyond what the run's other records tell. With it, the call can be judged again."""
+
+from contextlib import suppress
+from typing import Any
+
+from checkrein.config.brakes import Cap
+from checkrein.errors import InvalidInputError
+from checkrein.shell.step import Step
+from checkrein_executor import caps
+from checkrein_executor.gate import Gate
+from checkrein_executor.ledger import Call, Ledger
+from checkrein_executor.marks import mark
+
+
+def basis_of(gate: Gate, step: Step, ledger: Ledger, call: Call) -> dict[str, Any]:
+    """More data for the record of a verdict. Take it before the call counts against its caps. A retry has none."""
+    if call.attempt:
+        return {}
+    tool = gate.tools.get(call.tool)
+    basis: dict[str, Any] = {"policy": tool.marks.text if tool else ""}
+    if ledger.untrusted:
+        basis["untrusted"] = ledger.untrusted
+    if tool and tool.settings.caps:
+        with suppress(InvalidInputError):
+            charges = caps.charges(step, tool, gate.names(ledger, call.id, call.arguments))
+            basis["used"] = {
+                counter_mark(cap, tool.name): caps.used(step, charge.meter)
+                for cap, charge in zip(tool.settings.caps, charges, strict=True)
+            }
+    return basis
+
+
+def counter_mark(cap: Cap, tool: str) -> str:
+    """Unlike the id of a meter, it does not depend on a call's values, which may be personal."""
+    return mark(cap.counter(tool), cap.by)

@@ -1,0 +1,1 @@
+"""Judges past calls under another config, with the gate itself."""
