@@ -28,6 +28,7 @@ from checkrein.outbound import Outbound
 from checkrein.redaction import Redactor
 from checkrein.redaction.configured import redactor_for
 from checkrein.redaction.logs import redact_logs
+from checkrein.resources import moment
 from checkrein.settings import SERVICES, Settings
 from checkrein.shell.database import open_database
 from checkrein.shell.loop import Shell
@@ -39,6 +40,7 @@ from checkrein_approval import routes as approval_routes
 from checkrein_approval.service import Approvals
 from checkrein_audit import routes as audit_routes
 from checkrein_audit.service import Audit
+from checkrein_cli.config_standing import GET_CONFIG, ConfigStanding
 from checkrein_executor import routes as executor_routes
 from checkrein_executor.service import Executor
 from checkrein_gateway import forwarding
@@ -60,6 +62,7 @@ class Edition:
     views: dict[Endpoint, View]
     cleanup: AsyncExitStack
     redactor: Redactor
+    standing: ConfigStanding
 
 
 @dataclass
@@ -83,10 +86,12 @@ class Parts:
         handlers = planner_routes.handlers(shell, config) | executor_routes.handlers(shell, config)
         handlers |= approval_routes.handlers(shell, config) | audit_routes.handlers(shell)
         views = {each: view(each, handlers[each], identify) for each in ENDPOINTS if each.service in self.local}
+        standing = ConfigStanding(self.local, config.version, moment(shell.process.clock()))
+        views[GET_CONFIG] = view(GET_CONFIG, standing.answer, identify)
         async with AsyncExitStack() as cleanup:
             for service in services:
                 await service.open(cleanup)
-            return Edition(config, services, views, cleanup.pop_all(), redactor)
+            return Edition(config, services, views, cleanup.pop_all(), redactor, standing)
 
 
 @dataclass

@@ -12,12 +12,18 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
+from msgspec import to_builtins
+
+from checkrein.audit.configs import tenants_of
 from checkrein.config.schema import Config
 from checkrein.errors import CheckreinError, ConfigError, summarize
+from checkrein.messages import Noted
+from checkrein.resources import moment
 from checkrein.settings import Settings, restored_on_failure
 from checkrein_cli.assembly import Assembly, Parts
 
 LINK_POLL_SECONDS = 1.0
+MAX_CAUSE_CHARACTERS = 4000
 
 log = logging.getLogger("checkrein")
 
@@ -53,14 +59,23 @@ class _Reloader:
                 self._require_same_process(config)
                 await self._assembly.take_up(config, tasks)
         except CheckreinError as error:
-            self._refuse(str(error))
+            await self._refuse(str(error))
         except Exception as error:  # The runs in flight must outlive any fault of a config.
-            self._refuse(summarize(error))
+            await self._refuse(summarize(error))
         else:
-            log.info("the config was reloaded")
+            log.info("the config was reloaded, and is now version %s", config.version)
+            await self._assembly.record_config("config.reloaded")
 
-    def _refuse(self, cause: str) -> None:
-        log.error("the config was not reloaded, and the one before stays in force: %s", cause)
+    async def _refuse(self, cause: str) -> None:
+        edition, shell = self._assembly.editions[-1], self._parts.shell
+        cause = edition.redactor.text(cause[:MAX_CAUSE_CHARACTERS])
+        edition.standing.refused_at, edition.standing.cause = moment(shell.process.clock()), cause
+        log.error("the config was not reloaded, and version %s stays in force: %s", edition.config.version, cause)
+        notes = [
+            Noted(tenant, "checkrein", "config.refused", to_builtins(edition.standing.shown_to(tenant)))
+            for tenant in tenants_of(edition.config)
+        ]
+        await shell.tell(self._parts.local[0], notes)
 
     def _require_same_process(self, config: Config) -> None:
         """Raises ConfigError for what only a new process could take up."""

@@ -81,3 +81,5 @@ def _rule(step: Step, rollout: Rollout, ruling: Ruling, figures: VersionFigures)
         return
     rollout.rulings.pop(version, None)
     step.add(rollout).rulings[version] = ruling
+    about = {"agent": rollout.agent, "version": version, "reason": ruling.reason, "figures": figures}
+    step.note(rollout.tenant, ruling.by or "checkrein", f"canary.{ruling.status}", **about)

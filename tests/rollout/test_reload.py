@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.e2e.api import codes, effects, eventually, state
+from tests.e2e.api import body, codes, effects, eventually, state
 from tests.rollout.deployment import REFUSED, RELOADED, usual_config
 from tests.world import HOLD, Reply, call
 
@@ -77,6 +77,26 @@ def test_a_bad_file_leaves_the_old_config_in_force(platform, api, world, order, 
     assert cause in said
     assert state(api.run(call("email", order_id=order))) == ("completed", None)
     assert world.actions(order) == ["email"]
+
+
+def test_a_refusal_is_shown_to_operators_and_recorded(platform, api):
+    before = body(api.ask("ops", "GET", "/configz"))
+    platform.file.write_text("agents: {support: {tools: [nonesuch]}}")
+    platform.reload()
+    own, others = (body(api.ask(who, "GET", "/configz")) for who in ("ops", "rival"))
+    assert (own["version"], others["cause"], before["refused_at"]) == (before["version"], None, None)
+    assert "nonesuch" in own["cause"]
+    assert api.ask("shop", "GET", "/configz").status_code == 403
+
+    def recorded(kind):
+        return [each["data"] for each in api.items("auditor", "/v1/audit/records", type=kind)]
+
+    eventually(lambda: own in recorded("config.refused"))
+    with platform.editing() as config:
+        config["max_queued_runs"] = 17
+    after = body(api.ask("ops", "GET", "/configz"))
+    assert (after["version"] != before["version"], after["cause"]) == (True, None)
+    eventually(lambda: after["version"] in [each["version"] for each in recorded("config.reloaded")])
 
 
 def test_a_token_in_the_env_file_is_rotated_and_revoked(platform, api):

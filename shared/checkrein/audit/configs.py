@@ -26,10 +26,13 @@ def config_notes(config: Config, service: str, type: str = "config.loaded", **mo
             | tool.model_dump(mode="json", exclude=_HOW_IT_RUNS, exclude_defaults=True, by_alias=True)
             for name, tool in config.tools.items()
         }
-    tenants = {principal.tenant for principal in config.principals.values()} | ({"default"} if config.oidc else set())
-    for tenant in sorted(tenants):
+    for tenant in tenants_of(config):
         data = {"service": service, "version": config.version, **more, "config": told | _own(config, tenant, told)}
         yield Noted(tenant, "checkrein", type, data)
+
+
+def tenants_of(config: Config) -> list[str]:
+    return sorted({each.tenant for each in config.principals.values()} | ({"default"} if config.oidc else set()))
 
 
 def _own(config: Config, tenant: str, told: dict[str, Any]) -> dict[str, Any]:
