@@ -18,6 +18,7 @@ from benchmarks.growth import growth
 from benchmarks.idle import idle
 from benchmarks.overload import overload
 from benchmarks.recovery import recovery
+from benchmarks.replay import replay
 from benchmarks.rig import MODES, Rig
 from benchmarks.routing import routing
 from benchmarks.rules import rules
@@ -28,7 +29,7 @@ from deploy.local import LocalError
 # They share one platform, so the first must find it unused and the last may leave it broken.
 PARTS = {part.__name__: part for part in (idle, throughput, latency, trigger, clients, growth, recovery)}
 # These set up what they need themselves, and are embedded only.
-LONG_PARTS = {part.__name__: part for part in (waiting, rules, routing, overload)}
+LONG_PARTS = {part.__name__: part for part in (waiting, rules, replay, routing, overload)}
 
 
 async def measure(mode: str, options: argparse.Namespace, folder: Path, figures: list[Figure]) -> None:

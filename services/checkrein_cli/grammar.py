@@ -207,6 +207,12 @@ def _add_brakes(commands: Commands) -> None:
 
 
 def _add_rollouts(commands: Commands) -> None:
+    replay = _client_command(
+        commands, "replay", "replaying:replay_policy", "list past calls that a config would judge otherwise"
+    )
+    replay.add_argument("export", metavar="FILE", type=Path, nargs="?", help="an audit export; default: the server's")
+    _config_option(replay)
+
     _client_command(commands, "canaries", "canaries:list_canaries", "compare each agent's candidate with its incumbent")
     for action, runs in (("promote", "every new run"), ("withdraw", "no new run")):
         command = _client_command(commands, action, "canaries:rule", f"give an agent's candidate {runs}")

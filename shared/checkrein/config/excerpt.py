@@ -1,4 +1,4 @@
-"""The part of a config file that decides which tools one agent is offered. No other part's variables are read."""
+"""The parts of a config file that a command needs which runs no service. No other part's variables are read."""
 
 from typing import Any
 
@@ -8,6 +8,7 @@ from checkrein.config.operations import without_access
 from checkrein.config.schema import Agent, Config, Tool
 
 _SHOWN_OF_A_TOOL = ("description", "parameters", "python", "openapi", "agent", "bind", "roles")
+_NOT_POLICY = ("description", "http", "command", "sandbox", "sql", "email", "mcp", "probe", "errors")
 _ACCESS_TO_A_MODEL = ("base_url", "model", "api_key", "headers", "extra_body", "timeout")
 
 
@@ -26,6 +27,32 @@ def routing_excerpt(agent: str, data: dict[str, Any]) -> dict[str, Any]:
         "tools": {name: _shown(tool) if name in listed else {} for name, tool in tools.items()},
         "models": {name: _only(_mapping(models[name]), Model, *_ACCESS_TO_A_MODEL) for name in embedders},
     }
+
+
+def policy_excerpt(data: dict[str, Any]) -> dict[str, Any]:
+    """What decides the gate's verdicts. Each principal gets a token that opens nothing."""
+    principals = enumerate(_mapping(data.get("principals")).items())
+    return _only(data, Config) | {
+        "principals": {name: _mapping(each) | {"token": f"no-token-{index}"} for index, (name, each) in principals},
+        "tools": {name: _policy(tool) for name, tool in _mapping(data.get("tools")).items()},
+        "agents": {name: _abilities(agent) for name, agent in _mapping(data.get("agents")).items()},
+    }
+
+
+def _policy(tool: Any) -> Any:
+    if not isinstance(tool, dict):
+        return tool
+    unneeded = (*_NOT_POLICY, "python") if tool.get("parameters") else _NOT_POLICY
+    return {key: value for key, value in without_access(tool).items() if key not in unneeded}
+
+
+def _abilities(agent: Any) -> Any:
+    if not isinstance(agent, dict):
+        return agent
+    instructions = None if agent.get("instructions") is None else ""
+    routing = True if isinstance(agent.get("routing"), dict) else agent.get("routing")
+    kept = _only(agent, Agent, "tools", "direct", "plan", "questions", "memory")
+    return kept | {"instructions": instructions, "routing": routing}
 
 
 def _shown(tool: Any) -> Any:
