@@ -16,7 +16,7 @@ from deploy.local.processes import run
 
 CALLS = 100_000
 SAMPLE = 200
-TOKEN = "token-of-shop"  # noqa: S105 - It opens a server that lives for a moment, on loopback.
+TOKEN = "token-of-shop"
 TOOLS = '''
 def refund(order_id: str, amount: float) -> str:
     """Refund an amount."""
@@ -57,10 +57,7 @@ async def replay(folder: Path, scale: float) -> AsyncIterator[Figure]:
                 await client.wait(called.run.id)
             sample = b"".join([line + b"\n" async for line in client.export_lines()])
     with export.open("wb") as file:
-        file.writelines(
-            sample.replace(b'"run_', b'"run_%d_' % copy).replace(b'"run_%d_id"' % copy, b'"run_id"')
-            for copy in range(copies)
-        )
+        file.writelines(sample.replace(b':"run_', b':"run_%d_' % copy) for copy in range(copies))
     for name, limit, expected in (("unchanged", 500, 0), ("a lower threshold", SAMPLE - 11, 10 * copies)):
         began, used = time.perf_counter(), _processor_seconds()
         command = [CHECKREIN, "replay", export, "--config", config, "--json"]

@@ -11,6 +11,7 @@ from checkrein.messages import ApprovalSettled, ApprovalWanted, Briefing, Editab
 from checkrein.permits import PERMIT_SECONDS
 from checkrein.values import to_json
 from checkrein_executor import closures, results
+from checkrein_executor.basis import basis_of
 from checkrein_executor.books import Books
 from checkrein_executor.gate import EXPIRED, UNSIGNED
 from checkrein_executor.ledger import Call, Denial
@@ -27,7 +28,9 @@ def ask(books: Books, call: Call, requirement: Requirement) -> None:
     call.move("awaiting", hold="approval", wake_at=call.expires_at + PERMIT_SECONDS)
     books.note(call, "pending")
     why = {"level": demand.level, "approvers": demand.panels, "rules": requirement.rules}
-    books.record("call.held", call, arguments=call.arguments, approval_id=call.approval_id, **why)
+    books.record(
+        "call.held", call, arguments=call.arguments, approval_id=call.approval_id, **why, **basis_of(books, call)
+    )
     request = _request(books, call)
     facts = {name: json.decode(results.bounded((text or "").encode())) for name, text in call.facts.items()}
     request.briefing = Briefing(

@@ -2,6 +2,7 @@
 
 from checkrein.shell.brakes import Hold, Ticket
 from checkrein_executor import approvals, facts, handovers, stops, unknowns
+from checkrein_executor.basis import basis_of
 from checkrein_executor.books import Books
 from checkrein_executor.gate import PROCESSES
 from checkrein_executor.ledger import Call, Denial
@@ -20,7 +21,7 @@ def try_to_start(books: Books, call: Call) -> None:
     step = books.step
     verdict = books.gate.judge(step, books.ledger, call)
     if isinstance(verdict, Denial):
-        books.refuse(call, verdict)
+        books.refuse(call, verdict, arguments=None if call.flaw else call.arguments, **basis_of(books, call))
     elif isinstance(verdict, Requirement):
         approvals.ask(books, call, verdict)
     elif verdict == "other_run":
@@ -35,15 +36,16 @@ def try_to_start(books: Books, call: Call) -> None:
     elif call.facts and not books.brakes.start_late(call.tool):
         call.move("ready", wake_at=step.now + RECHECK_SECONDS)
     else:
+        basis = basis_of(books, call)
         call.move("running")
         if call.effect != "read":
             books.intend(call)
         call.attempt += 1
         if books.gate.tools[call.tool].settings.is_served:
-            handovers.hand_over(books, call)
+            handovers.hand_over(books, call, basis)
         else:
             purpose: Purpose = "undo" if call.undoes else "model"
-            attempt = books.start(call, call.attempt, call.tool, call.arguments, purpose=purpose)
+            attempt = books.start(call, call.attempt, call.tool, call.arguments, purpose=purpose, **basis)
             call.worker, call.sent_at, call.deadline = step.worker, attempt.started_at, attempt.deadline
     if call.status != "checking":
         call.facts = {}

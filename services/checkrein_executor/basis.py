@@ -5,17 +5,17 @@ from typing import Any
 
 from checkrein.config.brakes import Cap
 from checkrein.errors import InvalidInputError
-from checkrein.shell.step import Step
 from checkrein_executor import caps
-from checkrein_executor.gate import Gate
-from checkrein_executor.ledger import Call, Ledger
+from checkrein_executor.books import Books
+from checkrein_executor.ledger import Call
 from checkrein_executor.marks import mark
 
 
-def basis_of(gate: Gate, step: Step, ledger: Ledger, call: Call) -> dict[str, Any]:
+def basis_of(books: Books, call: Call) -> dict[str, Any]:
     """More data for the record of a verdict. Take it before the call counts against its caps. A retry has none."""
     if call.attempt:
         return {}
+    gate, step, ledger = books.gate, books.step, books.ledger
     tool = gate.tools.get(call.tool)
     basis: dict[str, Any] = {"policy": tool.marks.text if tool else ""}
     if ledger.untrusted:

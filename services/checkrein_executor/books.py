@@ -44,13 +44,21 @@ class Books:
         self.step.record(self.ledger, type, call_id=call.id, tool=call.tool, **data)
 
     def start(
-        self, call: Call, number: int, tool: str, arguments: dict[str, Any], *, purpose: Purpose, fact: str = ""
+        self,
+        call: Call,
+        number: int,
+        tool: str,
+        arguments: dict[str, Any],
+        *,
+        purpose: Purpose,
+        fact: str = "",
+        **basis: object,
     ) -> Attempt:
         ledger, now = self.ledger, self.step.now
         deadline, context = now + self.gate.tools[tool].settings.timeout, ledger.mandate.context
         attempt = Attempt(ledger.subject, context, call.id, number, tool, arguments, now, deadline, purpose, fact)
         details = {"arguments": arguments, "attempt": number, "purpose": purpose}
-        self.step.record(ledger, "call.started", call_id=call.id, tool=tool, **details)
+        self.step.record(ledger, "call.started", call_id=call.id, tool=tool, **details, **basis)
         self.step.start(ledger, attempt)
         return attempt
 
@@ -89,7 +97,7 @@ class Books:
         history.remember(self.step, self.ledger, call.tool, call.arguments)
         self._settle(call, {"ok": True, "result": self._shown(call, whole)}, fulfilled=True)
 
-    def fail(self, call: Call, denial: Denial, type: str = "call.failed") -> None:
+    def fail(self, call: Call, denial: Denial, type: str = "call.failed", **basis: object) -> None:
         """Settle a call that certainly changed nothing."""
         first = (
             self._shown(call, bytes(results.read_receipt(self.step, denial.receipt).result)) if denial.receipt else None
@@ -99,16 +107,16 @@ class Books:
             self.ledger.undo_failed = True
             self.enter(self.ledger.entries[call.undoes], "done", code="undo_failed")
         why = {"code": denial.code, "message": denial.message, "rule": denial.rule, "cause": denial.cause}
-        self.record(type, call, **why, seconds=self._age(call))
+        self.record(type, call, **why, seconds=self._age(call), **basis)
         self._settle(call, results.failure(self.ledger, denial, first), fulfilled=denial.fulfilled)
 
-    def refuse(self, call: Call, denial: Denial) -> None:
+    def refuse(self, call: Call, denial: Denial, **basis: object) -> None:
         """Make no further attempt. That does not take back an earlier one."""
         if call.doubtful:
             self.doubt(call, f"{call.error} It was not tried again ({denial.code}).")
         else:
             self.ledger.refusals += 1
-            self.fail(call, denial, "call.refused")
+            self.fail(call, denial, "call.refused", **basis)
 
     def doubt(self, call: Call, error: str) -> None:
         """Nobody knows whether the call took effect, so it waits for its probe or for an operator."""

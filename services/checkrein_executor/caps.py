@@ -33,12 +33,16 @@ def check(step: Step, tool: Registered, names: dict[str, Any], earlier: Entry | 
     except InvalidInputError as error:
         return Denial("denied", "A cap could not be checked for this call.", cause=str(error))
     for number, (cap, charge) in enumerate(zip(tool.settings.caps, wanted, strict=True), 1):
-        meter = step.get(Meter, charge.meter)
-        used = meter.tally.total(step.now) - own.get(charge.meter, 0) if meter else 0
-        if used + charge.amount > Decimal(str(cap.max)):
-            cause = f"{used} of {cap.max:.15g} is used"
+        taken = used(step, charge.meter) - own.get(charge.meter, 0)
+        if taken + charge.amount > Decimal(str(cap.max)):
+            cause = f"{taken} of {cap.max:.15g} is used"
             return Denial("cap_reached", "This call would exceed a cap.", rule=f"{tool.name} cap {number}", cause=cause)
     return None
+
+
+def used(step: Step, meter_id: str) -> Decimal:
+    meter = step.get(Meter, meter_id)
+    return meter.tally.total(step.now) if meter else Decimal()
 
 
 def count_attempt(step: Step, entry: Entry, charges: list[Charge]) -> None:

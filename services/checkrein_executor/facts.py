@@ -41,7 +41,9 @@ def hear(books: Books, attempted: Attempted) -> None:
     elif len(outcome.text) > MAX_FACT_CHARACTERS:
         fall_short(books, call, _unavailable(attempt.fact, "too_large", "It is over 1,000,000 characters."), 1)
     else:
-        books.record("fact.read", call, name=attempt.fact, result=results.bounded(outcome.text.encode()))
+        tool = books.gate.tools.get(call.tool)
+        source = tool.fact_marks.get(attempt.fact, "") if tool else ""
+        books.record("fact.read", call, name=attempt.fact, source=source, result=results.bounded(outcome.text.encode()))
         call.facts[attempt.fact] = outcome.text
         if None not in call.facts.values():
             call.reader, call.failed_readings = None, 0

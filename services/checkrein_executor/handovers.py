@@ -11,13 +11,15 @@ from checkrein_executor.ledger import Call, Denial
 _NO_SUCH_RESULT = Denial("not_found", "This run has no truncated result with that id. Call its tool again.")
 
 
-def hand_over(books: Books, call: Call) -> None:
+def hand_over(books: Books, call: Call, basis: dict[str, object]) -> None:
     ledger, step, tool = books.ledger, books.step, books.gate.tools[call.tool].settings
     child = ledger.children.get(call.undoes) if call.undoes else None
     if tool.agent and not call.undoes:
         child = ledger.children[call.id] = step.new_id("run")
     purpose = "undo" if call.undoes else "model"
-    books.record("call.started", call, arguments=call.arguments, attempt=call.attempt, purpose=purpose, child=child)
+    books.record(
+        "call.started", call, arguments=call.arguments, attempt=call.attempt, purpose=purpose, child=child, **basis
+    )
     call.sent_at = step.now
     if tool.builtin != "read_result":
         books.handed.append(Handover(call.id, call.tool, call.arguments, child, undo=bool(call.undoes)))

@@ -45,11 +45,7 @@ class Review:
         return Reviewed(self.tenant, self.agent, await comparison.figures(store, self.tenant, self.agent, self.version))
 
 
-def concerns(message: object) -> bool:
-    return type(message) in (Ruled, Reviewed) or (type(message) is Due and message.kind is Rollout)
-
-
-def decide(config: Config, step: Step, message: object) -> None:
+def decide(config: Config, step: Step, message: Ruled | Reviewed | Due) -> None:
     match message:
         case Ruled(caller=caller):
             ruling = Ruling(message.status, caller.name, step.now, message.comment)

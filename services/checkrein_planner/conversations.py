@@ -31,7 +31,7 @@ async def take_up(store: Store, start: Start, run_id: str) -> None:
     rounds = last.earlier_rounds + last.usage.rounds
     start.context, start.untrusted = _context_after(last, start.context), last.untrusted
     start.sensitive = tuple(last.sensitive)
-    start.earlier = Earlier(last.id, last.conversation or last.id, messages, rounds, last.found_tools)
+    start.earlier = Earlier(last.id, last.conversation or last.id, messages, rounds, last.found_tools, last.version)
 
 
 def _context_after(last: StoredRun, context: dict[str, Any]) -> dict[str, Any]:

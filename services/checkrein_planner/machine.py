@@ -13,7 +13,18 @@ from checkrein.messages import Reported, Subject, TurnProposed
 from checkrein.resources import DirectCall, Usage
 from checkrein.shell.brakes import Brakes, Nudged, Ticket
 from checkrein.shell.step import Due, Orphaned, Step
-from checkrein_planner import direct, limits, loops, standing, starting, steering, thinking
+from checkrein_planner import (
+    canaries,
+    comparison,
+    direct,
+    limits,
+    loops,
+    standing,
+    starting,
+    steering,
+    thinking,
+    versions,
+)
 from checkrein_planner.abilities import memory, plans, questions, serving, sub_agents
 from checkrein_planner.context import room, upkeep
 from checkrein_planner.context.toolbox import Toolbox
@@ -24,7 +35,20 @@ _AGENT_REMOVED = Standing("failed", "agent_removed", "The run's agent or model i
 _ORPHANED = Failure("model_unavailable", "The planner stopped while it waited for the model.")
 
 Incoming = (
-    Start | Cancel | Resume | Answer | Answered | Wrote | Reported | Stirred | memory.Forget | Nudged | Due | Orphaned
+    Start
+    | Cancel
+    | Resume
+    | Answer
+    | Answered
+    | Wrote
+    | Reported
+    | Stirred
+    | memory.Forget
+    | canaries.Ruled
+    | canaries.Reviewed
+    | Nudged
+    | Due
+    | Orphaned
 )
 
 
@@ -34,11 +58,15 @@ def decide(config: Config, toolbox: Toolbox, step: Step, incoming: Incoming) -> 
         case Start():
             if answer := starting.first_answer(step, message):
                 return answer
+            if message.agent not in config.agents:
+                return Refusal(422, "unknown_agent", "The agent has just left the config. Name another.")
             run = starting.begin(config, toolbox, step, message)
             _proceed(config, toolbox, brakes, run)
             return DirectCall(run.public(), repeat=False) if message.call else run.public()
         case Cancel() | Resume() | Answer():
             return _steer(config, toolbox, brakes, message)
+        case canaries.Ruled() | canaries.Reviewed() | Due(kind=versions.Rollout):
+            canaries.decide(config, step, message)
         case memory.Forget():
             return memory.delete(step, message)
         case Due(kind=memory.Shelf):
@@ -126,6 +154,7 @@ def _observe(config: Config, toolbox: Toolbox, step: Step, run: StoredRun, arriv
             agent, run.results = agent_of(config, run), list(report.results)
             plans.check_results(step, run, run.results)
             loops.note_results(run, report.results)
+            comparison.note_results(run, report.results if run.version else ())
             run.has_cut_results |= bool(report.cut)
             run.to_summarise = list(report.cut) if agent and agent.transcript.summarise else []
         if report.halted == run.halts_requested > 0:
@@ -149,7 +178,10 @@ def _proceed(config: Config, toolbox: Toolbox, brakes: Brakes, run: StoredRun) -
         upkeep.close_turn(step, run)
     if run.model_slots and not (run.worker or run.brake):
         brakes.leave(run.model_slots)
+    before = run.standing
     standing.announce(step, run)
+    if run.version and run.standing != before and run.standing.status in comparison.AT_REST:
+        canaries.note_rest(config, step, run)
     # A run that waits for people gives its place up, and takes its turn again before its next ask.
     if run.principal_slots and run.standing.status not in ("queued", "running") and not run.brake:
         brakes.leave(run.principal_slots)

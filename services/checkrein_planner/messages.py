@@ -18,6 +18,7 @@ class Earlier(Struct, frozen=True):
     messages: list[bytes]
     rounds: int
     found_tools: list[str]
+    version: str | None
 
 
 class Parent(Struct, frozen=True):

@@ -13,9 +13,8 @@ from checkrein.resources import Page, Run
 from checkrein.shell.loop import Shell
 from checkrein.traces import span_id_in, trace_id_in
 from checkrein.values import digest
-from checkrein_planner import conversations
+from checkrein_planner import canary_routes, conversations
 from checkrein_planner.abilities.memory import Forget
-from checkrein_planner import canary_routes
 from checkrein_planner.admission import admit, idempotency_key, watch
 from checkrein_planner.backlog import Backlog
 from checkrein_planner.direct_routes import call_tool, get_tools

@@ -15,6 +15,7 @@ from checkrein.telemetry.census import Rows
 from checkrein.telemetry.spans import Trace
 from checkrein_planner import machine, telemetry, triggers
 from checkrein_planner.backlog import Backlog
+from checkrein_planner.canaries import Review
 from checkrein_planner.context.chores import Chores
 from checkrein_planner.context.toolbox import Toolbox
 from checkrein_planner.context.transcript import Transcripts
@@ -32,7 +33,7 @@ class Planner(Service):
 
     def __init__(self, config: Config, store: Store, outbound: Outbound) -> None:
         self.topics = {trigger.topic: triggers.tenant_of(config, trigger.topic) for trigger in config.triggers}
-        self._config = config
+        self._config, self._store = config, store
         self._backlog = Backlog(store, config.max_queued_runs)
         self._transcripts = Transcripts(store)
         self._model = ModelClient(config, outbound)
@@ -59,7 +60,11 @@ class Planner(Service):
             return any([await self._backlog.is_full(tenant) for tenant in tenants])
         return False
 
-    async def perform(self, work: Ask) -> AsyncIterator[Message]:
+    async def perform(self, work: Ask | Review) -> AsyncIterator[Message]:
+        if isinstance(work, Review):
+            with suppress(UnavailableError):
+                yield await work.perform(self._store)
+            return
         run_id = work.subject.run_id
         try:
             if work.chore:

@@ -8,7 +8,7 @@ from checkrein.messages import Mandate, Subject
 from checkrein.resources import DirectCall, Run, Usage
 from checkrein.shell.step import Step
 from checkrein.traces import span_id
-from checkrein_planner import direct, standing
+from checkrein_planner import direct, standing, versions
 from checkrein_planner.abilities import output, plans
 from checkrein_planner.context import transcript
 from checkrein_planner.context.toolbox import Toolbox
@@ -32,6 +32,8 @@ def first_answer(step: Step, start: Start) -> Run | DirectCall | Refusal | None:
 def begin(config: Config, toolbox: Toolbox, step: Step, start: Start) -> StoredRun:
     agent, caller, parent = config.agents[start.agent], start.caller, start.parent
     run_id = parent.child_id if parent else step.new_id("run")
+    version = versions.choose(step, agent, start, run_id)
+    agent = agent.at(version)
     run = StoredRun(
         id=run_id,
         subject=Subject(run_id, caller.tenant, caller.name, start.agent, start.trace_id or step.new_trace_id()),
@@ -57,11 +59,19 @@ def begin(config: Config, toolbox: Toolbox, step: Step, start: Start) -> StoredR
         sensitive=list(start.sensitive),
         unsent=[start.call] if start.call else [],
         streamed=not start.call and (start.stream or config.models[agent.model].stream is True),
+        version=version,
     )
     step.add(run)
     if start.key:
         step.add(Intake(start.key, run_id, start.request))
-    asked = {"agent": start.agent, "input": start.input, "context": start.context, "requester": caller.name}
+    asked: dict[str, object] = {
+        "agent": start.agent,
+        "input": start.input,
+        "context": start.context,
+        "requester": caller.name,
+    }
+    given = {"version": version, "signed_in": caller.signed_in, "direct": run.mandate.direct}
+    asked |= {"roles": run.mandate.roles} | {name: value for name, value in given.items() if value}
     shown = {} if start.call else _open_transcript(toolbox, step, run, agent, start)
     step.record(
         run, "run.started", **asked, cause=start.cause, **shown, **({"parent_call": parent.call_id} if parent else {})

@@ -206,7 +206,8 @@ def step_signal(run_id: str) -> str:
 
 
 def agent_of(config: Config, run: StoredRun) -> Agent | None:
-    return config.agents.get(run.subject.agent)
+    agent = config.agents.get(run.subject.agent)
+    return agent and agent.at(run.version)
 
 
 def lineage(step: Step, run: StoredRun) -> list[StoredRun]:

@@ -9,6 +9,7 @@ from checkrein.config.versions import BASE
 from checkrein.shell.state import State
 from checkrein.shell.step import Step
 from checkrein.values import digest
+from checkrein_planner.messages import Start
 
 
 class Ruling(Struct, frozen=True):
@@ -50,13 +51,13 @@ def rollout_of(step: Step, tenant: str, agent: str) -> Rollout:
     return step.get(Rollout, id) or Rollout(id, tenant, agent)
 
 
-def choose(step: Step, tenant: str, name: str, agent: Agent, run_id: str, earlier: str | None = None) -> str | None:
-    """`earlier` is the version of the conversation that the run continues. It holds while the config has it."""
-    if not agent.versions:
+def choose(step: Step, agent: Agent, start: Start, run_id: str) -> str | None:
+    """A conversation keeps its version for as long as the config has it. A direct call asks no model, and has none."""
+    if start.call or not agent.versions:
         return None
-    if earlier:
-        return earlier if earlier in agent.versions else BASE
-    rollout, lot = rollout_of(step, tenant, name), int(digest(run_id)[:8], 16) / 16**8
+    if start.earlier:
+        return start.earlier.version if start.earlier.version in agent.versions else BASE
+    rollout, lot = rollout_of(step, start.caller.tenant, start.agent), int(digest(run_id)[:8], 16) / 16**8
     if agent.canary and lot < agent.canary.share and (candidate := rollout.on_trial(agent)):
         return candidate
     return rollout.promoted(agent)[-1]

@@ -13,6 +13,7 @@ from checkrein.errors import InvalidInputError
 from checkrein.expressions.cel import Scope, variables
 from checkrein.outbound import Outbound
 from checkrein.values import digest
+from checkrein_executor.marks import Marks, mark, marks_of
 from checkrein_executor.messages import Attempt, Outcome
 from checkrein_executor.sandbox.site import Site
 from checkrein_executor.sandbox.tools import process_runtime
@@ -42,6 +43,14 @@ class Registered:
     @cached_property
     def _variables(self) -> set[str]:
         return {name for rule in self.settings.rules for name in variables(rule.when)}
+
+    @cached_property
+    def marks(self) -> Marks:
+        return marks_of(self.settings)
+
+    @cached_property
+    def fact_marks(self) -> dict[str, str]:
+        return {name: mark(fact) for name, fact in self.settings.facts.items()}
 
     def check(self, arguments: dict[str, Any]) -> None:
         """Raises InvalidInputError."""
