@@ -46,10 +46,8 @@ agents:
 
 
 async def replay(folder: Path, scale: float) -> AsyncIterator[Figure]:
-    folder.mkdir(parents=True)
     config, export, copies = folder / "checkrein.yaml", folder / "export.jsonl", max(1, round(CALLS * scale / SAMPLE))
-    config.write_text(CONFIG)
-    (folder / "shop.py").write_text(TOOLS)
+    _write_project(config)
     with Platform(config, folder, {}) as platform:
         async with AsyncClient(platform.url, TOKEN) as client:
             for amount in range(SAMPLE):
@@ -60,7 +58,7 @@ async def replay(folder: Path, scale: float) -> AsyncIterator[Figure]:
         file.writelines(sample.replace(b':"run_', b':"run_%d_' % copy) for copy in range(copies))
     for name, limit, expected in (("unchanged", 500, 0), ("a lower threshold", SAMPLE - 11, 10 * copies)):
         began, used = time.perf_counter(), _processor_seconds()
-        command = [CHECKREIN, "replay", export, "--config", config, "--json"]
+        command = [str(CHECKREIN), "replay", str(export), "--config", str(config), "--json"]
         report = json.loads(await asyncio.to_thread(run, command, env=_with_limit(limit)))
         if (report["calls"], len(report["changed"]), report["cannot_tell"]) != (copies * SAMPLE, expected, []):
             raise BenchmarkError(f"The replay listed {len(report['changed']):,} calls, and not {expected:,}.")
@@ -68,6 +66,12 @@ async def replay(folder: Path, scale: float) -> AsyncIterator[Figure]:
         yield Figure(name, time.perf_counter() - began, "s")
         yield Figure(f"{name}, CPU", _processor_seconds() - used, "s")
     yield Figure("replaying: peak memory", resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024, "MB")
+
+
+def _write_project(config: Path) -> None:
+    config.parent.mkdir(parents=True)
+    config.write_text(CONFIG)
+    config.with_name("shop.py").write_text(TOOLS)
 
 
 def _with_limit(limit: int) -> dict[str, str]:

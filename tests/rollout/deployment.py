@@ -16,6 +16,14 @@ def usual_config():
     return Document(Path(__file__).with_name("checkrein.yaml")).data
 
 
+def with_canary(config, agent, share, version=None, **trial):
+    """Add an agent like `support`, with the candidate `next`."""
+    versions = {"next": version or {"instructions": "Be brief."}}
+    canary = {"candidate": "next", "share": share, **trial}
+    config["agents"][agent] = config["agents"]["support"] | {"versions": versions, "canary": canary}
+    return config["agents"][agent]
+
+
 class Deployment(Platform):
     def __init__(self, folder, *others, **options):
         self.folder, self.file = folder, folder / "checkrein.yaml"

@@ -84,7 +84,8 @@ class _Line(Struct, gc=False):
     erased: Any = None
 
 
-_line, _told, _reading, _opening = (json.Decoder(kind).decode for kind in (_Line, Told, Reading, Opening))
+_line, _opening = json.Decoder(_Line).decode, json.Decoder(Opening).decode
+_told, _reading = json.Decoder(Told).decode, json.Decoder(Reading).decode
 
 
 def read_runs(lines: Iterable[bytes], source: str) -> dict[str, PastRun]:

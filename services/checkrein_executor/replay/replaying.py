@@ -173,8 +173,13 @@ class _Past:
         run = self._runs[run_id]
         opening = run.opening
         assert opening, "no deed of a run without one is whole"
-        given = {"signed_in": opening.signed_in, "direct": opening.direct}
-        mandate = Mandate(opening.roles, opening.context, **given, ancestors=self._ancestors.get(run_id, ()))
+        mandate = Mandate(
+            opening.roles,
+            opening.context,
+            signed_in=opening.signed_in,
+            direct=opening.direct,
+            ancestors=self._ancestors.get(run_id, ()),
+        )
         subject = Subject(run_id, run.tenant, run.requester, opening.agent, "")
         return self._step.add(Ledger(run_id, subject, 0, mandate=mandate))
 

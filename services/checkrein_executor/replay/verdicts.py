@@ -120,8 +120,8 @@ def _prepare(
         blanks.append(f"{blank}, which {settings.rules[index].name or f'rule {index + 1}'} reads")
     # What a cap is kept `by` may be masked, since equal values have equal masks.
     used = case.told.used or {}
-    cap_blank = next(filter(None, (blank_in(cap.amount, names) for cap in settings.caps)), None)
-    if cap_blank := cap_blank or (settings.caps and is_masked(used) and "a total"):
+    unsummed = (blank_in(cap.amount, names) or (is_masked(used) and "a total") for cap in settings.caps)
+    if cap_blank := next(filter(None, unsummed), None):
         blanks.append(f"{cap_blank}, which a cap adds up")
     elif settings.caps:
         with suppress(InvalidInputError):  # The gate meets this too, and denies.
