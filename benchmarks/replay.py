@@ -1,6 +1,7 @@
 """How long `checkrein replay` takes. A server makes a sample of calls, and copies of its export make up the rest."""
 
 import asyncio
+import io
 import json
 import os
 import resource
@@ -53,7 +54,8 @@ async def replay(folder: Path, scale: float) -> AsyncIterator[Figure]:
             for amount in range(SAMPLE):
                 called = await client.call_tool("refund", {"order_id": f"order-{amount}", "amount": amount})
                 await client.wait(called.run.id)
-            sample = b"".join([line + b"\n" async for line in client.export_lines()])
+            await client.export_records(exported := io.BytesIO())
+    sample = exported.getvalue()
     with export.open("wb") as file:
         file.writelines(sample.replace(b':"run_', b':"run_%d_' % copy) for copy in range(copies))
     for name, limit, expected in (("unchanged", 500, 0), ("a lower threshold", SAMPLE - 11, 10 * copies)):

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections import Counter
+from tempfile import TemporaryFile
 
 from checkrein.config.excerpt import policy_excerpt
 from checkrein.config.loading import load_config
@@ -29,8 +30,10 @@ def replay_policy(options: Namespace) -> None:
 
 def _runs(options: Namespace) -> dict[str, PastRun]:
     if options.export is None:
-        with connect(options) as client:
-            return read_runs(client.export_lines(), "the server's export")
+        with connect(options) as client, TemporaryFile() as file:
+            client.export_records(file)
+            file.seek(0)
+            return read_runs(file, "the server's export")
     try:
         with options.export.open("rb") as lines:
             return read_runs(lines, str(options.export))

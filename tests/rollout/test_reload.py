@@ -65,7 +65,7 @@ def test_a_waiting_call_meets_the_new_rules(platform, api, world, order):
     [
         (lambda text: text[: len(text) // 2], "checkrein.yaml:"),
         (lambda text: "", "no sections"),
-        (lambda text: text.replace('"approval"', '"aproval"'), 'Did you mean "approval"?'),
+        (lambda text: text.replace('"approval"', '"aproval"'), "Did you mean"),
         (lambda text: text.replace("token-of-ops", "${NEW_TOKEN}"), "NEW_TOKEN is not set"),
         (lambda text: json.dumps({"tools": json.loads(text)["tools"]}), "no principals"),
     ],

@@ -23,7 +23,7 @@ def see_through(api, run, dice):
     def step():
         for approval in api.items("ops", "/v1/approvals", status="pending"):
             who = run["requester"] if approval["level"] == "confirm" else "maria"
-            edit = approval["parameters"] and "amount" in approval["arguments"] and dice.random() < 0.3
+            edit = approval["parameters"] and "amount" in approval["arguments"] and dice.random() < 0.5
             arguments = approval["arguments"] | {"amount": dice.choice(AMOUNTS)} if edit else None
             api.decide(approval, "approve" if edit or dice.random() < 0.7 else "reject", who, arguments=arguments)
         return api.read(run, wait=5)["status"] in AT_REST
@@ -132,6 +132,12 @@ def test_a_lowered_threshold_lists_exactly_the_calls_between(replay, config):
     shown = replay("plain", "--as", "nobody")
     assert "verdict  allow -> review by " in shown
     assert shown.endswith("3 of 15 calls would get another verdict.\n")
+
+
+def test_without_a_file_the_servers_record_is_replayed(server, replay, monkeypatch, capsys):
+    monkeypatch.setenv("CHECKREIN_TOKEN", "token-of-auditor")
+    assert main(["replay", "--config", str(CONFIG), "--url", server.url, "--json"]) == 0
+    assert json.loads(capsys.readouterr().out) == replay("random")
 
 
 def test_a_raised_threshold_and_other_approvers_are_changes(replay, config):

@@ -123,5 +123,7 @@ def _take(run: PastRun, run_id: str, line: _Line) -> None:
         run.deeds[line.number] = None
         if line.type in _TOLD or line.type == "fact.read":
             told = None if line.erased else (_told if line.type in _TOLD else _reading)(line.data)
+            if told and told.policy is None and line.type == "call.started":  # A retry, or a fact or probe of the call.
+                return
             kind = line.type if told or line.verdict else "erased"
             run.deeds[line.number] = Deed(line.time.timestamp(), run_id, line.number, kind, line.tool or "", told)
