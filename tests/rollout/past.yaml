@@ -28,7 +28,7 @@ tools:
       - {when: args.amount > 500, then: review}
       - {when: args.amount > 900, then: deny}
       - {when: facts.order.order_id != args.order_id, then: deny}
-      - {when: "size(calls) > 2 && context.channel == 'chat'", then: confirm}
+      - {when: "size(calls) > 0 && context.channel == 'chat'", then: confirm}
   reclaim: {parameters: *order, http: {method: POST, url: "${WORLD_URL}/api/reclaim"}, approval: none}
   voucher:
     parameters: *order

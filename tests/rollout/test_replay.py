@@ -51,7 +51,7 @@ def make_random_past(api, world, dice):
     tools = ["get_order", "read_mail", "refund", "refund", "voucher", "voucher", "email", "close", "delegate", "nil"]
     world.plan("any-1", "voucher", Reply(400))
     world.plan("any-2", "refund", Reply(400))
-    for _ in range(40):
+    for _ in range(60):
         turns = [[random_call(dice, tools) for _ in range(dice.randint(1, 2))] for _ in range(dice.randint(1, 4))]
         who, channel = dice.choice(["shop", "branch"]), dice.choice(["chat", "phone", "shop"])
         see_through(api, run := api.start(*turns, *turns[:1], who=who, context={"channel": channel}), dice)
