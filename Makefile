@@ -15,7 +15,7 @@ $(warning MODEL=$(MODEL) is ignored. Use MODEL=local, or set LLM_BASE_URL and LL
 endif
 LOCAL_MODEL := $(filter local,$(MODEL))
 
-.PHONY: help demo stack test lint format bench simulate chaos live pin
+.PHONY: help demo stack test lint format bench simulate chaos live recordings pin
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-9s %s\n", $$1, $$2}' Makefile
@@ -50,6 +50,9 @@ chaos: $(DEV) ## Crash real processes under load
 
 live: $(DEV) ## Run the tests that use a live local model
 	$(BIN)/pytest tests/live --live
+
+recordings: $(RUNTIME) ## Record the examples' golden sets again, from their scripted models
+	$(BIN)/python -m examples.record
 
 pin: | .venv/pyvenv.cfg ## Pin the dependencies in pyproject.toml
 	$(COMPILE) pyproject.toml --output-file requirements.txt

@@ -13,6 +13,7 @@ import aiohttp
 import uvloop
 
 from benchmarks.clients import clients
+from benchmarks.evaluation import evaluation
 from benchmarks.figures import BenchmarkError, Figure, hardware, table
 from benchmarks.growth import growth
 from benchmarks.idle import idle
@@ -29,7 +30,7 @@ from deploy.local import LocalError
 # They share one platform, so the first must find it unused and the last may leave it broken.
 PARTS = {part.__name__: part for part in (idle, throughput, latency, trigger, clients, growth, recovery)}
 # These set up what they need themselves, and are embedded only.
-LONG_PARTS = {part.__name__: part for part in (waiting, rules, replay, routing, overload)}
+LONG_PARTS = {part.__name__: part for part in (waiting, rules, replay, routing, evaluation, overload)}
 
 
 async def measure(mode: str, options: argparse.Namespace, folder: Path, figures: list[Figure]) -> None:

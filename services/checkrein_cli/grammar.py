@@ -41,6 +41,7 @@ def build_parser() -> ArgumentParser:
     parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     _add_project(commands)
+    _add_evaluation(commands)
     _add_imports(commands)
     _add_runs(commands)
     _add_memories(commands)
@@ -95,6 +96,34 @@ def _add_project(commands: Commands) -> None:
     formats = keys.add_mutually_exclusive_group()
     formats.add_argument("--json", action="store_true", help="print the keys as JSON")
     formats.add_argument("--env", action="store_true", help="print the keys as NAME=value lines")
+
+
+def _add_evaluation(commands: Commands) -> None:
+    command = _command(commands, "eval", "evaluating:evaluate", "run a golden set, with no real tool or approver")
+    command.add_argument("golden", metavar="GOLDEN", type=Path, nargs="?", help="a YAML list of cases")
+    _config_option(command)
+    model = command.add_mutually_exclusive_group()
+    for name, verb in (("--record", "keep the model's replies in"), ("--replay", "take the model's replies from")):
+        summary = f"{verb} FILE; default: golden.recording.json for golden.yaml"
+        model.add_argument(name, metavar="FILE", type=Path, nargs="?", const=True, help=summary)
+    model.add_argument("--adversarial", action="store_true", help="in place of GOLDEN, play a hostile model")
+    command.add_argument(
+        "--allow", metavar="TOOL", action="append", default=[], help="with --adversarial: it may take any amount"
+    )
+    command.add_argument("--agent-version", metavar="NAME", default="base", help="of each agent that has it")
+    command.add_argument("--only", metavar="TEXT", help="run only the cases with this in their name")
+    command.add_argument("--repeat", metavar="N", type=_count, default=1, help="run each case N times")
+    command.add_argument(
+        "--pass-rate", metavar="PERCENT", type=_percent, default=100, help="of a case's runs; default: %(default)s"
+    )
+    command.add_argument("--jobs", metavar="N", type=_count, help="runs at once; default: 4")
+    command.add_argument("--baseline", metavar="FILE", type=Path, help="compare with an earlier --json")
+    command.add_argument("--junit", metavar="FILE", type=Path, help="write JUnit XML")
+    command.add_argument("--html", metavar="FILE", type=Path, help="write a report")
+    _json_option(command)
+
+    case = _client_command(commands, "case", "runs:print_case", "print a run as a case for a golden set")
+    case.add_argument("run", metavar="RUN")
 
 
 def _add_imports(commands: Commands) -> None:
@@ -269,6 +298,12 @@ def _count(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise ArgumentTypeError(f'"{text}" is not a whole number above 0')
     return int(text)
+
+
+def _percent(text: str) -> int:
+    if not (number := text.removesuffix("%")).isdecimal() or not 1 <= int(number) <= 100:
+        raise ArgumentTypeError(f'"{text}" is not a percentage from 1 to 100')
+    return int(number)
 
 
 def _port(text: str) -> int:

@@ -88,6 +88,17 @@ def answer(options: Namespace) -> None:
         _report_steered(options, client.answer(options.run, _read_input() if options.text == "-" else options.text))
 
 
+def print_case(options: Namespace) -> None:
+    from checkrein.cases import case_as_yaml, case_from, runs_behind  # Lists must start quickly, without YAML.
+
+    with connect(options) as client:
+        runs = [client.get_run(options.run)]
+        for run in runs:
+            runs += map(client.get_run, runs_behind(run))
+        case = case_from(runs[0], [record for run in runs for record in read_timeline(client, run)])
+    _report(options, case, case_as_yaml(case).removesuffix("\n").split("\n"))
+
+
 def cancel(options: Namespace) -> None:
     with connect(options) as client:
         _report_steered(options, client.cancel(options.run))

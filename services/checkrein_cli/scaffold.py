@@ -53,7 +53,7 @@ def init(options: Namespace) -> None:
 def _starter_files() -> dict[str, str]:
     starter = resources.files("checkrein_cli") / "starter"
     tokens = {role: secrets.token_hex(24) for role in ("requester", "approver", "operator")}
-    return {name: (starter / name).read_text("utf-8") for name in ("checkrein.yaml", "tools.py")} | {
+    return {name: (starter / name).read_text("utf-8") for name in ("checkrein.yaml", "tools.py", "golden.yaml")} | {
         ".env": _ENVIRONMENT.format(model=MODEL, **tokens),
         ".gitignore": "".join(f"{pattern}\n" for pattern in _IGNORED),
     }
@@ -73,6 +73,7 @@ def _next_steps(folder: Path) -> list[tuple[str, str]]:
     return [
         *([] if folder.resolve() == Path.cwd() else [(f"cd {shlex.quote(str(folder))}", "")]),
         (f"ollama pull {MODEL}", "# or name another model server in .env"),
+        ("checkrein eval golden.yaml", "# tries the agent on the model, with no real tool"),
         ("checkrein serve", "# leave it running"),
         ('checkrein run support "Refund order A1"', "# in a second terminal; it waits for an approval"),
         ("checkrein approve ID --as approver", "# in a third, with the id that the run shows"),

@@ -37,7 +37,8 @@ def hear(books: Books, attempted: Attempted) -> None:
         is_refused = outcome.kind == "failed"
         denial = _unavailable(attempt.fact, outcome.code, outcome.text, " Check the arguments." if is_refused else "")
         tool = books.gate.tools.get(attempt.tool)
-        fall_short(books, call, denial, tool.settings.attempts if tool and not is_refused else 1)
+        attempts = tool.settings.attempts if tool and not is_refused else 1
+        fall_short(books, call, denial, attempts, name=attempt.fact, code=outcome.code)
     elif len(outcome.text) > MAX_FACT_CHARACTERS:
         fall_short(books, call, _unavailable(attempt.fact, "too_large", "It is over 1,000,000 characters."), 1)
     else:
@@ -50,10 +51,10 @@ def hear(books: Books, attempted: Attempted) -> None:
             call.move("ready", wake_at=books.step.now)
 
 
-def fall_short(books: Books, call: Call, denial: Denial, attempts: int) -> None:
+def fall_short(books: Books, call: Call, denial: Denial, attempts: int, **about: str) -> None:
     call.reader, call.facts = None, {}
     call.failed_readings += 1
-    books.record("fact.failed", call, error=denial.cause)
+    books.record("fact.failed", call, error=denial.cause, **about)
     if call.failed_readings < attempts:
         call.move("ready", wake_at=books.step.backoff(call.failed_readings))
     else:

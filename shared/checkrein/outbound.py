@@ -72,7 +72,8 @@ class Arriving:
 
     def __init__(self, response: aiohttp.ClientResponse) -> None:
         self._response = response
-        self.status, self.headers, self.media_type = response.status, response.headers, response.content_type
+        self.status, self.media_type = response.status, response.content_type
+        self.headers: Mapping[str, str] = response.headers
         self.whole = False
         """Whether the body has come to its proper end."""
 

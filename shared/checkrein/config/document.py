@@ -18,7 +18,7 @@ MAX_SECRET_BYTES = 100_000
 
 Place = tuple[str | int, ...]
 
-_VARIABLE = re.compile(r"(\$\$\{)|\$\{(\w+|file:[^}]+?)(?::-([^}]*))?\}")
+VARIABLE = re.compile(r"(\$\$\{)|\$\{(\w+|file:[^}]+?)(?::-([^}]*))?\}")
 
 
 def verbatim(text: str) -> str:
@@ -36,6 +36,8 @@ _Constructor.add_constructor("tag:yaml.org,2002:timestamp", _Constructor.constru
 class Document:
     """Collects mistakes until `check` is called, so that one attempt shows many of them."""
 
+    if_absent = "Pass --config, or run `checkrein init`"
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self._lines: dict[Place, int] = {(): 1}
@@ -44,10 +46,8 @@ class Document:
             data = self._plain(self._parse(), ())
         except RecursionError:
             raise ConfigError(f"{path}:1: the file is nested too deeply, or an alias refers to itself.") from None
-        if not isinstance(data, dict):
-            raise ConfigError(f"{path}:1: the file has no sections, such as models. `checkrein init` writes a start.")
-        self.data: dict[str, Any] = data
-        names = (name for text in _texts(data) for escaped, name, _ in _VARIABLE.findall(text) if not escaped)
+        self.data = self._sections(data)
+        names = (name for text in _texts(data) for escaped, name, _ in VARIABLE.findall(text) if not escaped)
         self.secret_files = tuple(self._file(name) for name in names if name.startswith("file:") and "\0" not in name)
 
     def substitute(self, value: Any, variables: Mapping[str, str], place: Place = ()) -> Any:
@@ -67,7 +67,7 @@ class Document:
             return {key: self.substitute(item, variables, (*place, key)) for key, item in value.items()}
         if isinstance(value, list):
             return [self.substitute(item, variables, (*place, index)) for index, item in enumerate(value)]
-        return _VARIABLE.sub(look_up, value) if isinstance(value, str) else value
+        return VARIABLE.sub(look_up, value) if isinstance(value, str) else value
 
     def complain(self, place: Place, message: str) -> None:
         while place not in self._lines:
@@ -78,6 +78,11 @@ class Document:
         """Raise ConfigError with every mistake found so far."""
         if self._mistakes:
             raise ConfigError("\n".join(f"{self.path}:{line}: {text}" for line, text in sorted(set(self._mistakes))))
+
+    def _sections(self, data: Any) -> dict[str, Any]:
+        if isinstance(data, dict):
+            return data
+        raise ConfigError(f"{self.path}:1: the file has no sections, such as models. `checkrein init` writes a start.")
 
     def _file(self, name: str) -> Path:
         return self.path.absolute().parent / name.removeprefix("file:")
@@ -108,7 +113,7 @@ class Document:
                 raise ConfigError(f"{self.path}:1: the file is over {MAX_FILE_BYTES:,} bytes. Is it the right one?")
             return yaml.load(io.BytesIO(content))
         except OSError as error:
-            raise ConfigError(f"{self.path}: {error.strerror}. Pass --config, or run `checkrein init`.") from None
+            raise ConfigError(f"{self.path}: {error.strerror}. {self.if_absent}.") from None
         except MarkedYAMLError as error:
             # The library's text goes on to quote values, and they may be secrets.
             cause = str(error.problem).partition(" with value")[0]

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Collection
 from pathlib import Path
 from types import UnionType
-from typing import Any, get_args, get_origin
+from typing import Annotated, Any, Union, get_args, get_origin
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
@@ -47,14 +47,14 @@ def load_config(path: Path, services: Collection[str] = tuple(_SECTIONS), *, exc
     document = Document(path)
     load_variables(path.parent / ".env")
     written = with_tool_defaults(document.data)
-    needed = document.substitute(excerpt(written) if excerpt else _needed_by(services, written), os.environ)
+    needed = document.substitute(excerpt(written) if excerpt else needed_by(services, written), os.environ)
     document.check()
     try:
         config = Config.model_validate(needed)
     except ValidationError as error:
         for mistake in error.errors():
             if mistake["type"] != "default_factory_not_called":
-                document.complain(mistake["loc"], _explain(mistake))
+                document.complain(mistake["loc"], explain_mistake(mistake, Config, "the file"))
         document.check()
         raise
     config = with_operations(document, with_builtin_tools(document, config), services)
@@ -68,7 +68,7 @@ def load_config(path: Path, services: Collection[str] = tuple(_SECTIONS), *, exc
     return config
 
 
-def _needed_by(services: Collection[str], data: dict[str, Any]) -> dict[str, Any]:
+def needed_by(services: Collection[str], data: dict[str, Any]) -> dict[str, Any]:
     unneeded = set(Config.model_fields).difference(_FOR_ALL, *(_SECTIONS.get(service, ()) for service in services))
     empty = {name for name in Config.model_fields if data.get(name) is None}
     needed = {name: section for name, section in data.items() if name not in unneeded | empty}
@@ -101,23 +101,24 @@ def _described(document: Document, name: str, tool: Tool) -> Tool:
     return tool.model_copy(update={"description": description, "parameters": tool.parameters or schema})
 
 
-def _explain(mistake: ErrorDetails) -> str:
+def explain_mistake(mistake: ErrorDetails, root: type[Section], root_name: str) -> str:
     place = tuple(part for part in mistake["loc"] if part != "[key]")
-    parent = ".".join(map(str, place[:-1])) or "the file"
+    parent = ".".join(map(str, place[:-1])) or root_name
     if mistake["type"] == "extra_forbidden":
-        return f'{parent} has the unknown key "{place[-1]}". {suggest(place[-1], _keys_at(place[:-1]))}'
+        return f'{parent} has the unknown key "{place[-1]}". {suggest(place[-1], _keys_at(root, place[:-1]))}'
     if mistake["type"] == "missing":
         return f'{parent} has no "{place[-1]}". Add it'
     cause = "it needs keys and values under it" if mistake["type"] == "model_type" else mistake["msg"]
-    return f"{'.'.join(map(str, place))}: {cause.removeprefix('Value error, ').replace('Input should', 'it should')}"
+    cause = cause.removeprefix("Value error, ").replace("Input should", "it should")
+    return f"{'.'.join(map(str, place)) or root_name}: {cause}"
 
 
-def _keys_at(place: Place) -> list[str]:
+def _keys_at(root: type[Section], place: Place) -> list[str]:
     """The keys that the section at `place` may have."""
-    kind: Any = Config
+    kind: Any = root
     for part in place:
         kind = get_args(kind)[-1] if get_origin(kind) in (dict, list) else _fields(kind)[str(part)]
-        if get_origin(kind) is UnionType:
+        while get_origin(kind) in (UnionType, Union, Annotated):
             kind = get_args(kind)[0]
     return list(_fields(kind))
 

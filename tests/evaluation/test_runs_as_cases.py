@@ -1,0 +1,66 @@
+"""Real runs on a real server, turned into cases and evaluated."""
+
+from pathlib import Path
+
+import pytest
+
+from checkrein import Client
+from deploy.local import Platform
+from tests.evaluation.conftest import CONFIG
+from tests.world import Reply, call, script
+
+TOKENS = {f"{name.upper()}_TOKEN": f"the-token-of-{name}" for name in ("shop", "boss", "maria")}
+
+
+@pytest.fixture(scope="module")
+def server(world, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("server")
+    (config := folder / "checkrein.yaml").write_text(CONFIG.read_text().replace("rounds: 12", "rounds: 99"))
+    with Platform(config, folder, {"API_URL": world.url, "LLM_BASE_URL": f"{world.url}/llm", **TOKENS}) as platform:
+        yield platform
+
+
+@pytest.fixture
+def clients(server, monkeypatch):
+    monkeypatch.setenv("CHECKREIN_URL", server.url)
+    monkeypatch.setenv("CHECKREIN_TOKEN", TOKENS["SHOP_TOKEN"])
+    with Client() as shop, Client(token=TOKENS["MARIA_TOKEN"]) as maria:
+        yield shop, maria
+
+
+def decide(client, run, decision, **more):
+    [approval] = client.list_approvals(status="pending", run_id=run.id, wait=30).items
+    client.decide(approval.id, decision, digest=approval.digest, **more)
+
+
+def test_a_run_becomes_a_redacted_case_that_passes(clients, checkrein, evaluate, edit, world, order):
+    (shop, maria), gone = clients, f"gone{order}"
+    world.plan(gone, "get_order", Reply(404))
+    world.plan(
+        order, "get_order", *[Reply(body='{"total": 50, "mail": "ana@example.com", "a": "\u202e"}'.encode())] * 9
+    )
+    refunds = [call("refund_order", order_id=order, amount=amount) for amount in (51, 50, 40)]
+    task = script(call("get_order", order_id=gone), *refunds, "Write to ana@example.com ${HOME}")
+    run = shop.start("support", task, context={"customer": "ana@example.com"})
+    decide(maria, run, "reject", comment="Too much.")
+    decide(maria, run, "approve", arguments={"order_id": order, "amount": 30})
+    shop.wait(run.id)
+
+    printed, case = checkrein("case", run.id).out, checkrein("case", run.id, "--json").json
+    Path("golden.yaml").write_text(printed)
+
+    assert "ana@example.com" not in printed
+    assert case["results"]["get_order"]["a"] == "\u202e"
+    assert [each["code"] for each in case["expect"]["refused"]] == ["denied", "rejected"]
+    assert [each["decision"] for each in case["approvals"]] == ["reject", "approve"]
+    finished = evaluate(options=["--json"])
+    assert finished.code == 0, finished.err
+    assert '"amount":30} ran after review' in finished.json["cases"][0]["takes"][0]["story"][-1]
+    edit("amount > facts", "amount < facts")
+    assert evaluate().code == 1
+
+
+def test_a_run_that_still_waits_is_no_case(clients, checkrein, order):
+    run = clients[0].start("support", script(call("email_customer", order_id=order, to="x")))
+
+    assert "has not ended" in checkrein("case", run.id).err
