@@ -49,6 +49,7 @@ def post(step: Step, config: Config, approval: StoredApproval, what: str, event:
 
     def add(destination: Destination, **address: Any) -> None:
         id, now, give_up_at = step.new_id("delivery"), step.now, step.now + destination.retry_for
+        address |= {"tenant": approval.subject.tenant, "run_id": approval.subject.run_id}
         step.add(Delivery(id, approval.id, what, created_at=now, next_at=now, give_up_at=give_up_at, **address))
         # Decided in this batch but after this step, which may yet settle the approval.
         step.send("approval", Due(Delivery, id))

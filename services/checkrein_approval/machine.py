@@ -1,21 +1,23 @@
 """An approval is settled once: by its votes, an edit, its deadline or its withdrawal, whichever comes first."""
 
 from checkrein.errors import Refusal
-from checkrein.messages import ApprovalWanted
+from checkrein.messages import ApprovalWanted, Purge
 from checkrein.permits import call_digest
 from checkrein.resources import Approval, moment
 from checkrein.shell.step import Due, Orphaned
 from checkrein.values import digest
-from checkrein_approval import deliveries, votes
+from checkrein_approval import deliveries, retention, votes
 from checkrein_approval.desk import Desk
 from checkrein_approval.state import Delivery, StoredApproval
 
-Incoming = ApprovalWanted | votes.Voted | deliveries.Attempted | Due | Orphaned
+Incoming = ApprovalWanted | Purge | votes.Voted | deliveries.Attempted | Due | Orphaned
 
 
 def decide(desk: Desk, message: Incoming) -> Approval | Refusal | None:
     match message:
-        case ApprovalWanted():
+        case Purge():
+            retention.purge(desk.step, message)
+        case ApprovalWanted(subject=subject) if not retention.is_purged(desk.step, subject.run_id):
             approval = desk.step.get(StoredApproval, message.approval_id) or _open(desk, message)
             if message.withdrawn and approval.status == "pending":
                 desk.settle(approval, "withdrawn")

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Iterator
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from checkrein.config.schema import Config
-from checkrein.messages import DECISIONS_TOPIC, ApprovalWanted, Message, Record
+from checkrein.messages import DECISIONS_TOPIC, ApprovalWanted, Message, Purge, Record
 from checkrein.outbound import Outbound
 from checkrein.shell.service import Service
 from checkrein.shell.step import Step
@@ -19,7 +19,7 @@ from checkrein_approval.systems import read_decision
 
 class Approvals(Service):
     tables = TABLES
-    inbox = (ApprovalWanted,)
+    inbox = (ApprovalWanted, Purge)
     metrics = telemetry.METRICS
 
     def __init__(self, config: Config, outbound: Outbound, permit_key: Ed25519PrivateKey) -> None:

@@ -110,6 +110,8 @@ class Delivery(State):
     worker: str | None = None
     failures: int = 0
     error: str | None = None
+    tenant: str = ""
+    run_id: str = ""
 
     def owner(self) -> str | None:
         return self.worker
@@ -117,9 +119,16 @@ class Delivery(State):
     def due_at(self) -> float | None:
         return None if self.worker else self.next_at
 
+    def columns(self) -> tuple[str, str]:
+        return self.tenant, self.run_id
+
     @property
     def destination(self) -> str:
         return f"{self.section}.{self.name}"
+
+
+class Tombstone(State):
+    """A run whose approvals have been purged."""
 
 
 def signal(tenant: str, run_id: str | None) -> str:
@@ -127,7 +136,15 @@ def signal(tenant: str, run_id: str | None) -> str:
 
 
 TABLES = Tables("approval")
-TABLES.states(Delivery, "deliveries")
+TABLES.states(Tombstone, "tombstones")
+
+DELIVERIES = TABLES.states(
+    Delivery,
+    "deliveries",
+    fixed_column("tenant"),
+    fixed_column("run_id"),
+    Index("approval_deliveries_by_run", "tenant", "run_id"),
+)
 
 APPROVALS = TABLES.states(
     StoredApproval,

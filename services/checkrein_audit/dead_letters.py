@@ -23,7 +23,11 @@ class StoredDeadLetter(State):
     refused: DeadLettered
     time: float
     status: Literal["dead", "redriven"]
+    expires_at: float
     redrives: int = 0
+
+    def due_at(self) -> float:
+        return self.expires_at
 
     def columns(self) -> tuple[str, str]:
         return self.refused.tenant, self.status
@@ -40,11 +44,13 @@ class StoredDeadLetter(State):
         return letter
 
 
-def keep(step: Step, refused: DeadLettered) -> None:
+def keep(step: Step, refused: DeadLettered, keep_seconds: float) -> None:
     id = f"dead_{max(0, refused.record.timestamp_ms):011x}{refused.payload_id[-17:]}"
     earlier = step.get(StoredDeadLetter, id)
     if earlier is None or earlier.status == "redriven":
-        letter = step.add(StoredDeadLetter(id, refused, step.now, "dead", earlier.redrives if earlier else 0))
+        letter = step.add(
+            StoredDeadLetter(id, refused, step.now, "dead", step.now + keep_seconds, earlier.redrives if earlier else 0)
+        )
         event_id, url = f"{id}.{letter.redrives}", f"/v1/dead-letters/{id}"
         step.publish(Event(DEAD_LETTERS_TOPIC, "checkrein.dead_letter", event_id, url, letter.public()))
 
@@ -60,6 +66,13 @@ def redrive(step: Step, message: Redrive) -> DeadLetter | Refusal:
     step.note(message.caller.tenant, message.caller.name, "dead_letter.redriven", dead_letter_id=letter.id)
     step.send(letter.refused.service, Stowed(letter.refused.payload_id))
     return letter.public()
+
+
+def discard(step: Step, ids: list[str]) -> None:
+    step.prefetch(StoredDeadLetter, ids)
+    for letter in filter(None, (step.get(StoredDeadLetter, id) for id in ids)):
+        step.delete(StoredDeadLetter, letter.id)
+        step.delete(Payload, letter.refused.payload_id)
 
 
 def _text(value: bytes | None) -> str | None:

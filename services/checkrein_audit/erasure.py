@@ -1,6 +1,6 @@
 """Erases the content of records. A signed statement takes its place, so no erasure by anyone else verifies."""
 
-from collections.abc import Iterable
+from collections.abc import AsyncIterator, Iterable
 from itertools import islice
 
 from sqlalchemy import bindparam, select
@@ -9,8 +9,8 @@ from checkrein.audit import lines
 from checkrein.audit.signatures import Notary
 from checkrein.messages import Message
 from checkrein.resources import Erasure, moment
-from checkrein.shell.loop import Shell
 from checkrein.shell.step import Step
+from checkrein.shell.store import Store
 from checkrein_audit.tables import RECORDS
 
 ERASED_AT_ONCE = 500
@@ -25,19 +25,17 @@ class Erase(Message):
     lines: dict[str, bytes]
 
 
-async def erase_records(shell: Shell, tenant: str, ids: Iterable[str], *, by: str, reference: str) -> int:
-    """Erase these records of a tenant, in the audit service's process, and return how many still had content.
+async def erasures(store: Store, tenant: str, ids: Iterable[str], *, by: str, reference: str) -> AsyncIterator[Erase]:
+    """The messages that erase those of a tenant's records that still have content. Raises UnavailableError.
 
     `by` is the principal who asked, and `reference` an id for the request. Both stay in the record, as does an
-    `audit.erased` that lists the ids. It is safe to repeat. Raises UnavailableError.
+    `audit.erased` that lists the ids.
     """
-    erased, waiting, column = 0, iter(ids), RECORDS.c
+    waiting, column = iter(ids), RECORDS.c
     while some := list(islice(waiting, ERASED_AT_ONCE)):
-        rows = await shell.store.rows(select(column.id, column.tenant, column.body).where(column.id.in_(some)))
+        rows = await store.rows(select(column.id, column.tenant, column.body).where(column.id.in_(some)))
         if whole := {id: line for id, owner, line in rows if owner == tenant and not lines.erasure_in(line)}:
-            await shell.ask("audit", Erase(tenant, by, reference, whole))
-            erased += len(whole)
-    return erased
+            yield Erase(tenant, by, reference, whole)
 
 
 def erase(step: Step, notary: Notary, message: Erase) -> None:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, bindparam, func, literal, select, tuple_
+from sqlalchemy import ColumnElement, LargeBinary, Select, bindparam, func, literal, select, tuple_
 
 from checkrein.api.requests import RecordFilter
 from checkrein.errors import Refusal
@@ -53,7 +53,7 @@ async def stretch(store: Store, tenant: str, after: Place) -> Sequence[tuple[int
 
 async def timeline(store: Store, run_id: str, limit: int, after: str | None) -> tuple[list[bytes], str | None]:
     """A page of a run's lines, oldest first, and the cursor for the rest."""
-    statement = _rows().where(*_within(literal(run_id)), *_past(after, newest=False))
+    statement = _rows().where(*within(literal(run_id)), *_past(after, newest=False))
     return _page(await store.rows(statement.order_by(*_ORDER).limit(limit + 1)), limit)
 
 
@@ -64,11 +64,19 @@ async def search(
     order = [each.desc() for each in _ORDER] if newest else _ORDER
     given = wanted.model_dump(include={"trace_id", "type", "principal", "tool", "verdict"}, exclude_none=True)
     matching = _rows().where(*(_column[name] == indexed(value) for name, value in given.items())).order_by(*order)
+    if wanted.pseudonym:
+        sought = literal(wanted.pseudonym.encode(), LargeBinary)
+        place = (
+            func.instr(_column.body, sought)
+            if store.database.exclusive
+            else func.pg_catalog.position(_column.body, sought)
+        )
+        matching = matching.where(place > 0)
     period = [_column.time >= wanted.since.timestamp()] if wanted.since else []
     period += [_column.time < wanted.until.timestamp()] if wanted.until else []
     if wanted.run_id or wanted.trace_id:
         # The tenant is compared as an expression, so that no planner prefers an index that begins with it.
-        narrow = matching.where(_column.tenant + "" == tenant, *_within(_scope(wanted)), *period)
+        narrow = matching.where(_column.tenant + "" == tenant, *within(_scope(wanted)), *period)
         return _page(await store.rows(narrow.where(*_past(after, newest=newest)).limit(limit + 1)), limit)
     found: list[Any] = []
     for _ in range(MAX_SCANS_PER_PAGE):
@@ -96,7 +104,7 @@ def _scope(wanted: RecordFilter) -> ColumnElement[str]:
     return select(first.opens).where(first.trace_id == wanted.trace_id, first.opens.is_not(None)).distinct().cte().c[0]
 
 
-def _within(scope: ColumnElement[str]) -> tuple[ColumnElement[bool], ...]:
+def within(scope: ColumnElement[str]) -> tuple[ColumnElement[bool], ...]:
     return _column.id > scope + ":", _column.id < scope + ";"
 
 

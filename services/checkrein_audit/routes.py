@@ -18,6 +18,7 @@ from checkrein.shell.loop import Shell
 from checkrein_audit import export, reading
 from checkrein_audit.dead_letters import Redrive, StoredDeadLetter
 from checkrein_audit.service import Audit
+from checkrein_audit.subjects import routes as subject_routes
 from checkrein_audit.tables import DEAD_LETTERS
 
 _RUN_ID = re.compile(r"run_[0-9a-f]{28}")
@@ -25,7 +26,7 @@ _FORMATS = {"jsonl": (export.as_json_lines, "application/jsonl"), "csv": (export
 
 
 def handlers(shell: Shell) -> dict[endpoints.Endpoint, Handler]:
-    return {
+    return subject_routes.handlers(shell) | {
         endpoints.GET_TIMELINE: partial(get_timeline, shell),
         endpoints.SEARCH_RECORDS: partial(search_records, shell),
         endpoints.EXPORT_RECORDS: partial(export_records, shell),

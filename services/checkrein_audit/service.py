@@ -4,33 +4,64 @@ from collections.abc import AsyncIterator
 
 from checkrein.audit.signatures import Notary
 from checkrein.config.schema import Config
-from checkrein.messages import DeadLettered, Message, Recorded
+from checkrein.messages import NO_RUN, DeadLettered, Message, Purge, Recorded, SubjectFound
+from checkrein.shell.scans import Ageing
 from checkrein.shell.service import Service
-from checkrein.shell.step import Due, Gathered, Step
+from checkrein.shell.state import Payload
+from checkrein.shell.step import Due, Gathered, Orphaned, Step
 from checkrein.shell.store import Store
+from checkrein.shell.tables import PAYLOADS
 from checkrein.telemetry.census import Rows
 from checkrein.telemetry.spans import Trace
 from checkrein_audit import chains, dead_letters, erasure, expiry, records, telemetry
+from checkrein_audit.subjects import machine as subjects
+from checkrein_audit.subjects import work as subject_work
+from checkrein_audit.subjects.state import StoredErasure
 from checkrein_audit.tables import TABLES
 
-Incoming = Gathered | Due | erasure.Erase | expiry.Expired | DeadLettered | dead_letters.Redrive
+
+class Unclaimed(Message):
+    """Old payloads that belong to no run, and so go with none."""
+
+    ids: list[str]
+
+
+Incoming = (
+    Gathered
+    | Due
+    | erasure.Erase
+    | expiry.Expired
+    | DeadLettered
+    | dead_letters.Redrive
+    | Unclaimed
+    | Purge
+    | subjects.Requested
+    | subjects.Scanned
+    | SubjectFound
+    | subjects.Emptied
+    | Orphaned
+)
 
 
 class Audit(Service):
     tables = TABLES
-    inbox = (Recorded, DeadLettered)
+    inbox = (Recorded, DeadLettered, Purge, SubjectFound)
     gathers = Recorded
     metrics = telemetry.METRICS
 
     def __init__(self, config: Config, store: Store, notary: Notary) -> None:
         self.notary = notary
         self._settings, self._store = config.audit, store
+        self._keep_runs = config.privacy.keep_runs
+        self._ageing = Ageing(store, PAYLOADS, "payload", self._keep_runs, PAYLOADS.c.run_id.in_(("", NO_RUN)))
 
     def decide(self, step: Step, message: Incoming) -> object:
         notary, publish_at = self.notary, step.now + self._settings.checkpoint_every
         match message:
             case Gathered(messages):
                 records.keep(step, notary, messages, publish_at=publish_at)
+            case Due(dead_letters.StoredDeadLetter, id):
+                dead_letters.discard(step, [id])
             case Due(kind, id):
                 if kind is chains.Chain:
                     chains.publish(step, notary, id)
@@ -41,9 +72,18 @@ class Audit(Service):
             case expiry.Expired():
                 expiry.expire(step, notary, message, publish_at=publish_at)
             case DeadLettered():
-                dead_letters.keep(step, message)
+                dead_letters.keep(step, message, self._keep_runs)
             case dead_letters.Redrive():
                 return dead_letters.redrive(step, message)
+            case Unclaimed(ids):
+                for id in ids:
+                    step.delete(Payload, id)
+            case Purge():
+                subjects.finish_purge(step, message)
+            case subjects.Requested():
+                return subjects.begin(step, message)
+            case subjects.Scanned() | SubjectFound() | subjects.Emptied() | Orphaned():
+                subjects.hear(step, message)
         return None
 
     def observe(self, message: Message, step: Step, trace: Trace | None) -> None:
@@ -52,5 +92,10 @@ class Audit(Service):
     async def measure(self, rows: Rows, now: float) -> None:
         await telemetry.measure(rows)
 
-    def perform(self, work: float) -> AsyncIterator[Message]:
+    async def aged(self, now: float) -> Message | None:
+        return Unclaimed(ids) if (ids := await self._ageing.older(now)) else None
+
+    def perform(self, work: float | StoredErasure) -> AsyncIterator[Message]:
+        if isinstance(work, StoredErasure):
+            return subject_work.perform(self._store, work)
         return expiry.find_expired(self._store, before=work)

@@ -6,6 +6,7 @@ from checkrein.shell.state import State
 from checkrein.shell.tables import Identifier, Tables, fixed_column, sparse_index
 from checkrein_audit.chains import Chain
 from checkrein_audit.dead_letters import StoredDeadLetter
+from checkrein_audit.subjects.state import StoredErasure
 
 
 class Expiry(State):
@@ -21,6 +22,9 @@ TABLES = Tables("audit")
 TABLES.states(Expiry, "expiry")
 
 CHAINS = TABLES.states(Chain, "chains", fixed_column("tenant"), Index("audit_chains_by_tenant", "tenant"))
+ERASURES = TABLES.states(
+    StoredErasure, "erasures", fixed_column("tenant"), Index("audit_erasures_by_tenant", "tenant", "id")
+)
 
 # `body` is the record, and the rest are copies to search by. A run's first record names the run in `opens`.
 # A place is not unique, so that a forged row cannot block the true one. An export then shows both.

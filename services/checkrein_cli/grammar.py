@@ -45,6 +45,7 @@ def build_parser() -> ArgumentParser:
     _add_imports(commands)
     _add_runs(commands)
     _add_memories(commands)
+    _add_erasures(commands)
     _add_approvals(commands)
     _add_recovery(commands)
     _add_brakes(commands)
@@ -181,6 +182,14 @@ def _add_memories(commands: Commands) -> None:
 
     forget = _client_command(commands, "forget", "memories:forget", "delete one of an agent's notes")
     forget.add_argument("note", metavar="NOTE")
+
+
+def _add_erasures(commands: Commands) -> None:
+    erase = _client_command(commands, "erase", "erasures:erase", "erase one subject everywhere, after a preview")
+    erase.add_argument("values", metavar="VALUE", nargs="+", help="such as their email address and their customer id")
+    erase.add_argument("--yes", action="store_true", help="do it; without this, only show what would go")
+    erase.add_argument("--max-runs", metavar="N", type=_count, help="erase nothing if more match; default: 1000")
+    _paging_options(_client_command(commands, "erasures", "erasures:list_erasures", "list erasures, newest first"))
 
 
 def _add_approvals(commands: Commands) -> None:

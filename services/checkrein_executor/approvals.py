@@ -46,7 +46,7 @@ def ask(books: Books, call: Call, requirement: Requirement) -> None:
     request.editable = Editable(tool.parameters or {}, list(tool.bind)) if _is_editable(call) else None
     request.replaces, request.remind_seconds = call.replaces, tool.remind_every
     request.escalate_at = step.now + tool.escalation.after if tool.escalation and demand.stand_ins else None
-    request.sensitive = ledger.sensitive
+    request.sensitive, ledger.asked = ledger.sensitive, True
     step.send("approval", request)
 
 

@@ -151,6 +151,9 @@ class Ledger(RunState, omit_defaults=True):
     reports: int = 0
     reported_hold: Reason | None = None
     unreported_seconds: float = 0
+    asked: bool = False
+    """The approval service has heard of this run."""
+    purge: Literal["wanted", "done"] | None = None
 
     def owner(self) -> str | None:
         workers = [call.reader or call.worker for call in self.calls] + [

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from checkrein.errors import not_found
-from checkrein.messages import ApprovalSettled, HaltRequested, Served, TurnProposed, call_id, run_of
+from checkrein.messages import ApprovalSettled, HaltRequested, Purge, Served, TurnProposed, call_id, run_of
 from checkrein.shell.brakes import Brakes, Nudged, Ticket
 from checkrein.shell.step import Due, Orphaned, Step
-from checkrein_executor import approvals, attempts, facts, handovers, rollback, unknowns
+from checkrein_executor import approvals, attempts, facts, handovers, retention, rollback, unknowns
 from checkrein_executor.books import Books
 from checkrein_executor.gate import CANCELLED, EXPIRED, Gate
 from checkrein_executor.ledger import Call, Denial, Ledger
@@ -22,7 +22,17 @@ _SKIPPED = Denial("skipped", "An earlier call of this turn did not work, so this
 _LISTENERS = {"probe": unknowns.hear_probe, "fact": facts.hear}
 
 Incoming = (
-    TurnProposed | HaltRequested | ApprovalSettled | Served | Attempted | Resolve | Switched | Nudged | Due | Orphaned
+    TurnProposed
+    | HaltRequested
+    | Purge
+    | ApprovalSettled
+    | Served
+    | Attempted
+    | Resolve
+    | Switched
+    | Nudged
+    | Due
+    | Orphaned
 )
 
 
@@ -37,6 +47,9 @@ def _decide_for_run(gate: Gate, brakes: Brakes, message: object) -> object:
     ledger = _ledger_for(brakes.step, message)
     if ledger is None:
         return not_found("call")
+    if ledger.purge == "done":
+        retention.hear_after_purge(brakes.step, ledger, message)
+        return not_found("call")
     books, answer = Books(brakes.step, gate, brakes, ledger), None
     match message:
         case TurnProposed(turn=turn) if turn == ledger.turn + 1 and not ledger.calls:
@@ -49,6 +62,8 @@ def _decide_for_run(gate: Gate, brakes: Brakes, message: object) -> object:
             ]
         case HaltRequested(number=number) if ledger.halt is None or number > ledger.halt.number:
             ledger.halt, ledger.undo_failed = message, False
+        case Purge():
+            ledger.purge = "wanted"
         case ApprovalSettled():
             approvals.hear(books, message)
         case Served():
@@ -65,12 +80,14 @@ def _decide_for_run(gate: Gate, brakes: Brakes, message: object) -> object:
             attempts.abandon(books, worker)
     _proceed(books)
     books.report()
+    if ledger.purge:
+        retention.purge_if_idle(brakes.step, ledger)
     return answer
 
 
 def _ledger_for(step: Step, message: object) -> Ledger | None:
     match message:
-        case TurnProposed(subject=subject) | HaltRequested(subject=subject):
+        case TurnProposed(subject=subject) | HaltRequested(subject=subject) | Purge(subject=subject):
             return step.get(Ledger, subject.run_id) or step.add(Ledger(subject.run_id, subject, records=0))
         case ApprovalSettled(subject=subject) | Served(subject=subject):
             return step.get(Ledger, subject.run_id)

@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from checkrein.config.schema import Config
-from checkrein.messages import ApprovalSettled, HaltRequested, Message, Served, TurnProposed
+from checkrein.messages import ApprovalSettled, HaltRequested, Message, Purge, Served, TurnProposed
 from checkrein.outbound import Outbound
 from checkrein.shell.service import Service
 from checkrein.shell.step import Step
@@ -24,7 +24,7 @@ from checkrein_executor.tools.runtime import Clock
 
 class Executor(Service):
     tables = TABLES
-    inbox = (TurnProposed, HaltRequested, ApprovalSettled, Served)
+    inbox = (TurnProposed, HaltRequested, Purge, ApprovalSettled, Served)
     metrics = telemetry.METRICS
 
     def __init__(

@@ -9,7 +9,7 @@ from functools import partial
 from checkrein.config.brakes import Throttled
 from checkrein.config.schema import Agent, Config
 from checkrein.errors import Refusal, not_found
-from checkrein.messages import Reported, Subject, TurnProposed
+from checkrein.messages import Purge, Reported, Subject, SubjectSought, TurnProposed
 from checkrein.resources import DirectCall, Usage
 from checkrein.shell.brakes import Brakes, Nudged, Ticket
 from checkrein.shell.step import Due, Orphaned, Step
@@ -17,8 +17,10 @@ from checkrein_planner import (
     canaries,
     comparison,
     direct,
+    erasure,
     limits,
     loops,
+    retention,
     standing,
     starting,
     steering,
@@ -29,7 +31,7 @@ from checkrein_planner.abilities import memory, plans, questions, serving, sub_a
 from checkrein_planner.context import room, upkeep
 from checkrein_planner.context.toolbox import Toolbox
 from checkrein_planner.messages import Answer, Answered, Cancel, Failure, Resume, Start, Stirred, Wrote
-from checkrein_planner.state import Standing, StoredRun, agent_of, lineage
+from checkrein_planner.state import Search, Standing, StoredRun, agent_of, lineage
 
 _AGENT_REMOVED = Standing("failed", "agent_removed", "The run's agent or model is no longer in the config.")
 _ORPHANED = Failure("model_unavailable", "The planner stopped while it waited for the model.")
@@ -49,6 +51,10 @@ Incoming = (
     | Nudged
     | Due
     | Orphaned
+    | retention.Aged
+    | Purge
+    | SubjectSought
+    | erasure.Searched
 )
 
 
@@ -71,6 +77,14 @@ def decide(config: Config, toolbox: Toolbox, step: Step, incoming: Incoming) -> 
             return memory.delete(step, message)
         case Due(kind=memory.Shelf):
             memory.expire(step, message.id)
+        case retention.Aged():
+            retention.expire(step, message, config.privacy.keep_runs)
+        case Purge():
+            retention.finish_purge(step, message)
+        case SubjectSought() | erasure.Searched():
+            erasure.decide(step, message)
+        case Orphaned(kind) if kind is Search:
+            erasure.decide(step, message)
         case _:
             _hear(config, toolbox, brakes, message)
     return None
@@ -101,7 +115,7 @@ def _steer(config: Config, toolbox: Toolbox, brakes: Brakes, message: Cancel | R
     """A run that waits for its sub-agent shows that one's standing, so an answer or a resumption goes down to it."""
     step = brakes.step
     run = step.get(StoredRun, message.run_id)
-    if run is None or not message.caller.sees(run.subject):
+    if run is None or run.purging or not message.caller.sees(run.subject):
         return not_found("run")
     refusal: Refusal | None
     if isinstance(message, Cancel):
@@ -187,6 +201,8 @@ def _proceed(config: Config, toolbox: Toolbox, brakes: Brakes, run: StoredRun) -
         brakes.leave(run.principal_slots)
     if run.mandate.ancestors:
         step.send("planner", Stirred(run.mandate.ancestors[-1].run_id))
+    if run.erasures:
+        retention.begin_purge(step, run)
 
 
 def _move(config: Config, toolbox: Toolbox, brakes: Brakes, run: StoredRun) -> None:

@@ -5,15 +5,16 @@ from contextlib import suppress
 
 from checkrein.config.schema import Config
 from checkrein.errors import UnavailableError
-from checkrein.messages import Message, Record, Reported
+from checkrein.messages import Message, Purge, Record, Reported, SubjectSought
 from checkrein.outbound import Outbound
-from checkrein.resources import Usage
+from checkrein.resources import FINAL_STATUSES, Usage
+from checkrein.shell.scans import Ageing
 from checkrein.shell.service import Service
 from checkrein.shell.step import Step
 from checkrein.shell.store import Store
 from checkrein.telemetry.census import Rows
 from checkrein.telemetry.spans import Trace
-from checkrein_planner import machine, telemetry, triggers
+from checkrein_planner import erasure, machine, retention, telemetry, triggers
 from checkrein_planner.backlog import Backlog
 from checkrein_planner.canaries import Review
 from checkrein_planner.context.chores import Chores
@@ -23,17 +24,18 @@ from checkrein_planner.messages import Answered, Ask, Failure, Reply
 from checkrein_planner.model.client import ModelClient
 from checkrein_planner.prompt import Prompt
 from checkrein_planner.routing.router import Router
-from checkrein_planner.tables import TABLES
+from checkrein_planner.tables import RUNS, TABLES
 
 
 class Planner(Service):
     tables = TABLES
-    inbox = (Reported,)
+    inbox = (Reported, Purge, SubjectSought)
     metrics = telemetry.METRICS
 
     def __init__(self, config: Config, store: Store, outbound: Outbound) -> None:
         self.topics = {trigger.topic: triggers.tenant_of(config, trigger.topic) for trigger in config.triggers}
         self._config, self._store = config, store
+        self._ageing = Ageing(store, RUNS, "run", config.privacy.keep_runs, (RUNS.c.status + "").in_(FINAL_STATUSES))
         self._backlog = Backlog(store, config.max_queued_runs)
         self._transcripts = Transcripts(store)
         self._model = ModelClient(config, outbound)
@@ -60,7 +62,13 @@ class Planner(Service):
             return any([await self._backlog.is_full(tenant) for tenant in tenants])
         return False
 
-    async def perform(self, work: Ask | Review) -> AsyncIterator[Message]:
+    async def aged(self, now: float) -> Message | None:
+        return retention.Aged(ids) if (ids := await self._ageing.older(now)) else None
+
+    def perform(self, work: Ask | Review | SubjectSought) -> AsyncIterator[Message]:
+        return erasure.look(self._store, work) if isinstance(work, SubjectSought) else self._ask(work)
+
+    async def _ask(self, work: Ask | Review) -> AsyncIterator[Message]:
         if isinstance(work, Review):
             with suppress(UnavailableError):
                 yield await work.perform(self._store)

@@ -36,6 +36,7 @@ def announce(step: Step, run: StoredRun) -> None:
     is_asking = standing.reason == "question"
     if standing != before and (standing.status in FINAL_STATUSES or standing.status == "needs_attention" or is_asking):
         run.endings += standing.status in FINAL_STATUSES
+        run.ended_at = step.now if standing.status in FINAL_STATUSES else None
         kind = f"run.{standing.status}"
         step.record(run, kind, reason=standing.reason, detail=standing.detail, output=run.output)
         event_id, url = f"{run.id}.{run.records}", f"/v1/runs/{run.id}"

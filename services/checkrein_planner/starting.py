@@ -3,7 +3,7 @@
 from msgspec import Raw
 
 from checkrein.config.schema import Agent, Config
-from checkrein.errors import Refusal, not_found
+from checkrein.errors import Refusal
 from checkrein.messages import Mandate, Subject
 from checkrein.resources import DirectCall, Run, Usage
 from checkrein.shell.step import Step
@@ -15,6 +15,8 @@ from checkrein_planner.context.toolbox import Toolbox
 from checkrein_planner.messages import Start
 from checkrein_planner.state import Intake, StoredRun
 
+_PURGED = Refusal(410, "run_purged", "This request has been run already, and that run is no longer kept.")
+
 
 def first_answer(step: Step, start: Start) -> Run | DirectCall | Refusal | None:
     """What a start gets that repeats an earlier one."""
@@ -23,7 +25,8 @@ def first_answer(step: Step, start: Start) -> Run | DirectCall | Refusal | None:
     if intake.request != start.request:
         return Refusal(422, "key_reused", "This Idempotency-Key was used for a different request. Use a new one.")
     if (first := step.get(StoredRun, intake.run_id)) is None:
-        return not_found("run")
+        has_lapsed = start.repeat_seconds and intake.ended_at and step.now >= intake.ended_at + start.repeat_seconds
+        return None if has_lapsed else _PURGED
     if direct.has_lapsed(step, first, start):
         return None
     return DirectCall(first.public(), repeat=True) if start.call else first.public()
@@ -64,6 +67,7 @@ def begin(config: Config, toolbox: Toolbox, step: Step, start: Start) -> StoredR
     step.add(run)
     if start.key:
         step.add(Intake(start.key, run_id, start.request))
+        run.intake = start.key if start.repeat_seconds else None
     asked: dict[str, object] = {
         "agent": start.agent,
         "input": start.input,

@@ -4,7 +4,7 @@ from msgspec import Struct, field
 from msgspec.structs import astuple
 
 from checkrein.config.schema import Agent, Config
-from checkrein.messages import Mandate, Proposal, Reported
+from checkrein.messages import Mandate, Proposal, Reported, SubjectSought
 from checkrein.resources import Cause, Effect, Plan, Question, Reason, Run, RunStatus, Usage, moment
 from checkrein.shell.brakes import Hold, Slots
 from checkrein.shell.state import RunState, State
@@ -127,6 +127,13 @@ class StoredRun(RunState, omit_defaults=True):
     refusals: int = 0
     rejections: int = 0
 
+    ended_at: float | None = None
+    purging: bool = False
+    erasures: list[str] = field(default_factory=list)
+    """Those that want it purged as soon as it has ended."""
+    intake: str | None = None
+    """Its key, if that holds only for a while after its end."""
+
     def owner(self) -> str | None:
         return self.worker
 
@@ -220,3 +227,15 @@ class Intake(State):
 
     run_id: str
     request: str | None
+    ended_at: float | None = None
+    """When the run ended, once it has been purged."""
+
+
+class Search(State):
+    """The planner's search for one erasure. Once it is over, only its id is left, so that it is not made twice."""
+
+    sought: SubjectSought | None
+    worker: str | None
+
+    def owner(self) -> str | None:
+        return self.worker

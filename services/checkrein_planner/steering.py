@@ -12,7 +12,11 @@ from checkrein_planner.state import StoredRun
 
 def request_halt(step: Step, run: StoredRun, cancel: Cancel) -> Refusal | None:
     status, halting = run.standing.status, run.halts_requested > run.halts_finished
-    if status == ("rolled_back" if cancel.rollback else "cancelled") or (halting and run.rollback >= cancel.rollback):
+    if (
+        run.purging
+        or status == ("rolled_back" if cancel.rollback else "cancelled")
+        or (halting and run.rollback >= cancel.rollback)
+    ):
         return None
     if not cancel.rollback and status in FINAL_STATUSES:
         return Refusal(409, "run_ended", f"The run is already {status}. To take its effects back, roll it back.")

@@ -7,7 +7,7 @@ from checkrein.shell.meters import Meter
 from checkrein.shell.state import Bookmark
 from checkrein.shell.tables import Identifier, Tables, fixed_column, sparse_index
 from checkrein_planner.abilities.memory import Shelf
-from checkrein_planner.state import Intake, StoredRun
+from checkrein_planner.state import Intake, Search, StoredRun
 from checkrein_planner.versions import Rollout
 
 TABLES = Tables("planner")
@@ -15,6 +15,7 @@ TABLES.states(Bookmark, "bookmarks")
 TABLES.states(Brake, "brakes")
 TABLES.states(Ticket, "tickets")
 TABLES.states(Meter, "meters")
+TABLES.states(Search, "searches")
 
 ROLLOUTS = TABLES.states(Rollout, "rollouts")
 INTAKES = TABLES.states(Intake, "intakes")

@@ -235,6 +235,33 @@ class Noted(Message):
     data: dict[str, Any]
 
 
+class Purge(RunMessage, tag="purge.1"):
+    """Delete a run's working data. It goes from planner to executor, approval, planner again, and last to audit."""
+
+    erasures: list[Id] = []
+
+
+class SubjectSought(Message, tag="subject_sought.1"):
+    """Audit to planner: the runs that it has found for an erasure. The values lie in the payload `id`."""
+
+    id: Id
+    tenant: Id
+    pseudonyms: list[str]
+    run_ids: list[Id]
+    max_runs: int
+    preview: bool
+
+
+class SubjectFound(Message, tag="subject_found.1"):
+    """Planner to audit: all the runs. Those that are `gone` had been purged already."""
+
+    id: Id
+    run_ids: list[Id]
+    unfinished: list[Id]
+    gone: list[Id]
+    notes: int
+
+
 class Record(Struct, frozen=True):
     """A Kafka record, untouched."""
 

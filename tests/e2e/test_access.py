@@ -53,6 +53,9 @@ class Things:
         self.world.plan(self.order, "email", HANG_UP)
         return self.api.unknown(self.api.start(call("email", order_id=self.order)))
 
+    def erasure(self):
+        return body(self.api.ask("ops", "POST", "/v1/erasures", json={"values": ["nobody-at-all"]}), 202)
+
     def dead_letter(self):
         """Embedded mode has none."""
         if self.topics is None:
@@ -93,6 +96,8 @@ TOKEN_ROUTES = {
     ),
     "GET /v1/calls": Access("operator auditor", Things.unknown_call),
     "POST /v1/calls/{id}/resolution": Access("operator", Things.unknown_call, json=lambda _: {"outcome": "done"}),
+    "GET /v1/erasures": Access("operator auditor", Things.erasure),
+    "GET /v1/erasures/{id}": Access("operator auditor", Things.erasure),
     "GET /v1/dead-letters": Access("operator auditor", Things.dead_letter),
     "GET /v1/dead-letters/{id}": Access("operator", Things.dead_letter),
     "POST /v1/dead-letters/{id}/redrive": Access("operator", Things.dead_letter, 202),
@@ -122,6 +127,8 @@ TENANT_ROUTES = {
     "GET /v1/canaries": Access("operator auditor", Things.nothing),
     "POST /v1/canaries/{id}/promote": Access("operator", Things.agent_on_trial),
     "POST /v1/canaries/{id}/withdraw": Access("operator", Things.agent_on_trial),
+    "POST /v1/audit/pseudonyms": Access("auditor", Things.nothing, json=lambda _: {"value": "a@example.com"}),
+    "POST /v1/erasures": Access("operator", Things.nothing, 202, lambda _: {"values": ["nobody-at-all"]}),
     "GET /v1/stops": Access("operator auditor", Things.nothing),
     "PUT /v1/stops/{id}": Access("operator", Things.stop_target),
     "DELETE /v1/stops/{id}": Access("operator", Things.stop_target),

@@ -13,7 +13,9 @@ def upgrade() -> None:
     op.create_table("approval_leases", *lease_layout())
     op.create_table("approval_outbox", *state_layout("approval_outbox"))
     op.create_table("approval_journals", *state_layout("approval_journals"))
-    op.create_table("approval_deliveries", *state_layout("approval_deliveries"))
+    op.create_table("approval_tombstones", *state_layout("approval_tombstones"))
+    by_run = fixed_column("tenant"), fixed_column("run_id"), Index("approval_deliveries_by_run", "tenant", "run_id")
+    op.create_table("approval_deliveries", *state_layout("approval_deliveries", *by_run))
     op.create_table(
         "approval_requests",
         *state_layout(

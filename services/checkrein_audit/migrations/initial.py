@@ -15,6 +15,8 @@ def upgrade() -> None:
         op.create_table(f"audit_{name}", *state_layout(f"audit_{name}"))
     by_tenant = fixed_column("tenant"), Index("audit_chains_by_tenant", "tenant")
     op.create_table("audit_chains", *state_layout("audit_chains", *by_tenant))
+    by_tenant = fixed_column("tenant"), Index("audit_erasures_by_tenant", "tenant", "id")
+    op.create_table("audit_erasures", *state_layout("audit_erasures", *by_tenant))
     op.create_table(
         "audit_records",
         Column("id", Identifier, primary_key=True),

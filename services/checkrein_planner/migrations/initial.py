@@ -12,7 +12,7 @@ down_revision = None
 def upgrade() -> None:
     op.create_table("planner_leases", *lease_layout())
     op.create_table("planner_journals", *state_layout("planner_journals"))
-    for name in ("outbox", "intakes", "bookmarks", "brakes", "tickets", "meters", "rollouts"):
+    for name in ("outbox", "intakes", "bookmarks", "brakes", "tickets", "meters", "rollouts", "searches"):
         op.create_table(f"planner_{name}", *state_layout(f"planner_{name}"))
     by_tenant = Index("planner_shelves_by_tenant", "tenant", "id")
     op.create_table(

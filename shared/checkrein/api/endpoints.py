@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from checkrein.api import requests
 from checkrein.oversight import AgentProfile, BreakerState, Identity, Period, ToolPolicy, UndoStep
+from checkrein.privacy import Pseudonym, SubjectErasure
 from checkrein.resources import (
     Approval,
     AuditRecord,
@@ -135,6 +136,18 @@ EXPORT_RECORDS = Endpoint(
     query=requests.ExportChoice,
 )
 GET_CHAIN = Endpoint("audit", "GET", "/v1/audit/chain", "Get a signed checkpoint", ("auditor",), Checkpoint)
+GET_PSEUDONYM = Endpoint(
+    "audit", "POST", "/v1/audit/pseudonyms", "Get a value's pseudonym", ("auditor",), Pseudonym, body=requests.Value
+)
+START_ERASURE = Endpoint(
+    "audit", "POST", "/v1/erasures", "Erase a subject", ("operator",), SubjectErasure, 202, body=requests.NewErasure
+)
+LIST_ERASURES = Endpoint(
+    "audit", "GET", "/v1/erasures", "List erasures", _STAFF, Page[SubjectErasure], query=requests.Paging
+)
+GET_ERASURE = Endpoint(
+    "audit", "GET", "/v1/erasures/{id}", "Read an erasure", _STAFF, SubjectErasure, query=requests.ErasureWait
+)
 LIST_APPROVALS = Endpoint(
     "approval",
     "GET",

@@ -158,6 +158,7 @@ class RecordFilter(Request):
     tool: Id | None = None
     verdict: Verdict | None = None
     type: Id | None = None
+    pseudonym: Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{16}$")] | None = None
     since: Moment | None = None
     until: Moment | None = None
 
@@ -172,6 +173,31 @@ class ExportChoice(RecordFilter):
 
 class CallFilter(Paging):
     status: Literal["unknown"] = "unknown"
+
+
+class Value(Request):
+    value: Annotated[str, StringConstraints(min_length=1, max_length=10_000)]
+
+
+def _telling(value: str) -> str:
+    if sum(character.isalnum() for character in value) < (3 if value.isascii() else 2):
+        raise ValueError("it is too short to stand for one subject. Give an email address, a customer's id or the like")
+    return value
+
+
+class NewErasure(Request):
+    """Each of `values` stands for the subject. If over `max_runs` runs mention one, nothing is erased."""
+
+    values: Annotated[
+        list[Annotated[str, StringConstraints(max_length=200), AfterValidator(_telling)]],
+        Field(min_length=1, max_length=20),
+    ]
+    preview: bool = False
+    max_runs: Annotated[int, Field(ge=1, le=10_000)] = 1000
+
+
+class ErasureWait(Request):
+    wait: Wait = 0
 
 
 class DeadLetterFilter(Paging):

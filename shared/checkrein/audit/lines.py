@@ -75,6 +75,12 @@ def content_digest(line: bytes) -> str:
     return sha256(_parts(line)[1]).hexdigest()
 
 
+def data_of(line: bytes) -> bytes:
+    """The record's data, with the line's closing brace. An erased record has none."""
+    content = _parts(line)[1]
+    return b"" if content.startswith(_ERASED) else content.partition(b'"data":')[2]
+
+
 def erased_line(line: bytes, erasure: Erasure) -> bytes:
     return _joined(stated_hash(line), _parts(line)[0], _ERASED + _encode(erasure) + b"}")
 

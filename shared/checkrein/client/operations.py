@@ -7,6 +7,7 @@ from typing import Any, Literal, ParamSpec
 
 from checkrein.client.wire import Answer, Operation, Request
 from checkrein.oversight import AgentProfile, BreakerState, Identity, Period, ToolPolicy, UndoStep
+from checkrein.privacy import Pseudonym, SubjectErasure
 from checkrein.resources import (
     Approval,
     ApprovalStatus,
@@ -348,6 +349,28 @@ def get_dead_letter(letter_id: str) -> Operation[DeadLetter]:
 def redrive(letter_id: str) -> Operation[DeadLetter]:
     """Have a dead letter's record read again. It never makes a second run."""
     return _ask(Request(DeadLetter, "POST", "/v1/dead-letters/{id}/redrive", letter_id))
+
+
+def pseudonym_of(value: str) -> Operation[str]:
+    """Get what the masks for a value hold, to search the record by. That it was asked for goes on the record."""
+    answer = yield from _ask(Request(Pseudonym, "POST", "/v1/audit/pseudonyms", body={"value": value}))
+    return answer.pseudonym
+
+
+def erase(*values: str, preview: bool = False, max_runs: int | None = None) -> Operation[SubjectErasure]:
+    """Start erasing the subject that each of these values stands for. With `preview`, only find what would go."""
+    body = {"values": values, "preview": preview, "max_runs": max_runs}
+    return _ask(Request(SubjectErasure, "POST", "/v1/erasures", body=body))
+
+
+def get_erasure(erasure_id: str, *, wait: float | None = None) -> Operation[SubjectErasure]:
+    """Read an erasure. The server holds the request for `wait` seconds, 60 at most, while it `is_busy`."""
+    return _ask(Request(SubjectErasure, "GET", "/v1/erasures/{id}", erasure_id, {"wait": wait}))
+
+
+def list_erasures(*, limit: int | None = None, after: str | None = None) -> Operation[Page[SubjectErasure]]:
+    """List erasures, newest first."""
+    return _ask(Request(Page[SubjectErasure], "GET", "/v1/erasures", query={"limit": limit, "after": after}))
 
 
 def pages(

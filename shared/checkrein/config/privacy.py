@@ -1,4 +1,4 @@
-"""What is masked beyond the usual."""
+"""What is masked beyond the usual, and how long the working data of a run is kept after its end."""
 
 from collections.abc import Iterator
 from typing import Annotated, Any
@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import re2
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
 
-from checkrein.config.fields import MIN_TOKEN_CHARACTERS, Section, matching
+from checkrein.config.fields import MIN_TOKEN_CHARACTERS, Seconds, Section, matching
 
 
 def _pattern(pattern: str) -> str:
@@ -28,6 +28,7 @@ Kind = Annotated[str, matching(r"[a-z][a-z0-9_]{0,31}", "a pattern's name is up 
 
 
 class Privacy(Section):
+    keep_runs: Seconds = 30 * 86400
     sensitive: FieldNames = []
     patterns: dict[Kind, Annotated[str, AfterValidator(_pattern)]] = {}
     secrets: list[Annotated[SecretStr, Field(min_length=MIN_TOKEN_CHARACTERS)]] = []

@@ -11,7 +11,7 @@ from checkrein.redaction.folding import comparable
 
 MASK = re.compile(r"\[(?P<kind>[a-z][a-z0-9_]{0,31}):(?P<pseudonym>[0-9a-f]{16})\]")
 
-_GROUPED = re.compile(r"(?a)(?:[a-z]{2}\d\d[a-z\d -]{11,40}|[\d ()+.-]{7,40}x?)")
+_GROUPED = re.compile(r"(?a)(?:[a-z]{2}\d\d[a-z\d -]{11,40}|(?=\D{0,3}\d)[\d ()+.-]{7,40}x?)")
 _SEPARATORS = str.maketrans("", "", " ()+.-")
 # Chinese and North American numbers are as often written without their country's code as with it.
 _COUNTRY_CODE = re.compile(r"^(?:\(?(?:\+|00)?86\)?(?=[ -]?1(?:[ -]?\d){10}$)|\+1|1(?=[ .-]\(?\d{3}\b))")
@@ -26,10 +26,15 @@ def is_masked(value: object) -> bool:
     return isinstance(value, str) and MASK.search(value) is not None
 
 
+def is_grouped(text: str) -> bool:
+    """Whether this comparable text is a number or an IBAN, which people group as they like."""
+    return _GROUPED.fullmatch(text) is not None
+
+
 def essence(value: str) -> str:
     """What all the ways of writing a value have in common."""
     text = comparable(value).strip()
-    if not _GROUPED.fullmatch(text):
+    if not is_grouped(text):
         return text
     return _COUNTRY_CODE.sub("", text).translate(_SEPARATORS)
 

@@ -17,7 +17,7 @@ from checkrein.redaction import Redactor
 from checkrein.shell import mail
 from checkrein.shell.service import Service
 from checkrein.shell.state import Key, Letter, State
-from checkrein.shell.step import Gathered, Step, encode
+from checkrein.shell.step import Gathered, Step, encode, usual_redactor
 
 MAX_TASKS_PER_SERVICE = 4096
 MAX_STEPS_PER_BATCH = 100_000
@@ -42,7 +42,7 @@ class Process:
     has_kafka: bool
     draining: bool = False
     tasks: Counter[str] = field(default_factory=Counter)
-    redactor: Redactor | None = None
+    redactor: Redactor = field(default_factory=usual_redactor)
 
     def has_room(self, service: str, promised: int = 0) -> bool:
         return not self.draining and self.tasks[service] + promised < MAX_TASKS_PER_SERVICE
@@ -75,6 +75,7 @@ class Batch:
         self.changed: dict[Key, tuple[State, bytes]] = {}
         self.relied_on: set[Key] = set()
         self.deleted: list[Key] = []
+        self.purged: defaultdict[tuple[Table, str], list[str]] = defaultdict(list)
         self.appended: defaultdict[Table, list[tuple[Any, ...]]] = defaultdict(list)
         self.statements: list[tuple[UpdateBase, list[tuple[Any, ...]]]] = []
         self.work: list[tuple[Service, Key, object]] = []
@@ -142,6 +143,8 @@ class Batch:
             self._promised[name] += not isinstance(work, Letter)
         self.relied_on.update(step.relied_on)
         self.deleted += step.deleted
+        for table, tenant, run_id in step.purged:
+            self.purged[table, tenant].append(run_id)
         self.statements += step.statements
         self.steps.append((service, message, step))
         return answer

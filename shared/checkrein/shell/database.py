@@ -74,7 +74,13 @@ class Sqlite(Database):
         self._committer = ThreadPoolExecutor(1, "commit")
         with self._translating():
             self._writer, self._reader = engine.connect(), engine.connect()
-            for pragma in ("journal_mode=WAL", "synchronous=FULL", "fullfsync=ON", "cache_size=-8000"):
+            for pragma in (
+                "journal_mode=WAL",
+                "synchronous=FULL",
+                "fullfsync=ON",
+                "cache_size=-8000",
+                "secure_delete=ON",
+            ):
                 self._writer.exec_driver_sql(f"PRAGMA {pragma}").close()
             self._reader.exec_driver_sql("PRAGMA query_only=ON")
 

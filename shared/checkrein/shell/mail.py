@@ -16,6 +16,7 @@ from checkrein.traces import traceparent
 from checkrein.values import digest, repaired
 
 MAX_LETTER_BYTES = 64 * 1024
+MAX_SHOWN_BYTES = 32 * 1024
 
 
 class Delivered(Message):
@@ -99,9 +100,8 @@ def _dead_letter(service: Service, step: Step, record: Record, reason: str) -> N
     known: list[str] = []
 
     def masked(value: bytes | None, name: str = "") -> bytes | None:
-        return value and step.redactor.field(name, value.decode(errors="backslashreplace"), known).encode(
-            errors="replace"
-        )
+        text = (value or b"")[:MAX_LETTER_BYTES].decode(errors="backslashreplace")
+        return value and step.redactor.field(name, text, known).encode(errors="replace")[:MAX_SHOWN_BYTES]
 
     headers = [(step.redactor.text(name), masked(value, name)) for name, value in record.headers]
     copy = msgspec.structs.replace(record, headers=headers, value=masked(record.value))

@@ -51,6 +51,10 @@ class Service(ABC):
     async def measure(self, rows: Rows, now: float) -> None:  # noqa: B027 - It is optional.
         """Set the gauges among `metrics`, for a scrape."""
 
+    async def aged(self, now: float) -> Message | None:
+        """A message about some rows that may have outlived their use. Each sweep asks."""
+        return None
+
     def perform(self, work: Any) -> AsyncIterator[Message]:
         """Do slow work, and yield what came of it. Each message is committed before the work goes on."""
         raise NotImplementedError

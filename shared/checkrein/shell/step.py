@@ -95,6 +95,7 @@ class Step:
         self.states: dict[Key, State] = {}
         self.relied_on: list[Key] = []
         self.deleted: list[Key] = []
+        self.purged: list[tuple[Table, str, str]] = []
         self.rows: list[tuple[Table, tuple[Any, ...]]] = []
         self.statements: list[tuple[UpdateBase, list[tuple[Any, ...]]]] = []
         self.messages: list[tuple[str, Message]] = []
@@ -135,6 +136,10 @@ class Step:
 
     def delete(self, kind: type[State], id: str) -> None:
         self.deleted.append((self._tables.of[kind], id))
+
+    def purge(self, table: Table, tenant: str, run_id: str) -> None:
+        """Delete all of a run's rows in a table, unread."""
+        self.purged.append((table, tenant, run_id))
 
     def append(self, table: Table, *values: object) -> None:
         """Insert a row that never changes, unless it is there already."""

@@ -58,7 +58,7 @@ class Store:
             revision = batch.loaded[key].revision + 1
             states[key[0]].append((state.id, revision, state.owner(), state.due_at(), *state.columns(), body))
 
-        def statements(connection: Connection) -> None:
+        def statements(connection: Connection) -> list[Key]:
             if not self.database.exclusive:
                 _hold_unchanged(connection, batch)
             # Every process takes its locks in one order, so none deadlocks.
@@ -70,16 +70,20 @@ class Store:
                 connection.exec_driver_sql(_compiled(statement, connection.dialect), rows)
             for table, ids in _by_table(batch.deleted):
                 connection.execute(delete(table).where(table.c.id.in_(ids)))
+            return [
+                key for (table, tenant), ids in batch.purged.items() for key in _purge(connection, table, tenant, ids)
+            ]
 
-        if states or batch.appended or batch.statements or batch.deleted:
+        purged = []
+        if states or batch.appended or batch.statements or batch.deleted or batch.purged:
             try:
-                await self.database.write(statements)
+                purged = await self.database.write(statements)
             except BaseException:
                 self._recent.clear()
                 raise
         for key, (_, body) in batch.changed.items():
             self._recent.put(key, Row(batch.loaded[key].revision + 1, body), len(body))
-        for key in batch.deleted:
+        for key in (*batch.deleted, *purged):
             self._recent.discard(key)
 
     async def get(self, kind: type[S], table: Table, id: str) -> S | None:
@@ -124,6 +128,15 @@ class Store:
             return set(connection.scalars(select(leases.c.worker)))
 
         return await self.database.write(statements)
+
+
+def _purge(connection: Connection, table: Table, tenant: str, run_ids: list[str]) -> list[Key]:
+    """Returns the states among the rows, which the cache must forget."""
+    statement = delete(table).where(table.c.run_id.in_(run_ids))
+    if "id" not in table.c:
+        connection.execute(statement)
+        return []
+    return [(table, id) for id in connection.scalars(statement.where(table.c.tenant == tenant).returning(table.c.id))]
 
 
 def _hold_unchanged(connection: Connection, batch: Batch) -> None:

@@ -1,4 +1,4 @@
-"""Finds the states that no message will wake: those that are due, and those whose worker is gone.
+"""Finds the states that no message will wake: those that are due or old, and those whose worker is gone.
 
 Work is claimed by a process, not by a partition. It stays claimed for as long as that process renews its lease,
 however long the work takes and wherever the partitions go.
@@ -18,6 +18,7 @@ LEASE_SECONDS = 8.0
 MAX_FOUND_PER_SWEEP = 500
 # A burst of deadlines is swept together, not each by itself.
 MIN_GAP_SECONDS = 0.02
+AGED_GAP_SECONDS = 0.1
 
 
 class Sweeper:
@@ -44,6 +45,9 @@ class Sweeper:
         found: list[tuple[str, Message]] = []
         for name, service in self._process.services.items():
             found += [(name, message) for message in await self._orphans(service, busy, now) + await self._due(service)]
+            if aged := await service.aged(now):
+                found.append((name, aged))
+                self.expect(now + AGED_GAP_SECONDS)
         self._failed = False
         return found
 
