@@ -1,0 +1,41 @@
+# Every address is a server of the tests' own.
+models:
+  default: {base_url: "${WORLD_URL}/llm", model: scripted}
+
+principals:
+  shop: {token: token-of-shop, roles: [requester]}
+  maria@staff.example: {token: token-of-maria, roles: [approver]}
+  ops: {token: token-of-ops, roles: [operator]}
+  auditor: {token: token-of-auditor, roles: [auditor]}
+  rival: {token: token-of-rival, roles: [requester, operator, auditor], tenant: other}
+
+privacy:
+  keep_runs: ${KEEP_RUNS:-30d}
+  patterns: {badge: 'EMP-\d{6}'}
+
+tools:
+  get_customer:
+    parameters: &order
+      type: object
+      properties: {order_id: {type: string}, note: {type: string}, nickname: {type: string, sensitive: true}}
+    http: {method: POST, url: "${WORLD_URL}/api/get_customer", headers: {X-Api-Key: "${SHOP_KEY}"}}
+    effect: read
+    sensitive: [diagnosis]
+  refund:
+    parameters: *order
+    http: {method: POST, url: "${WORLD_URL}/api/refund"}
+    once_per: [order_id]
+  email: {parameters: *order, http: {method: POST, url: "${WORLD_URL}/api/email"}, approval: none}
+  crash: {python: "careless_tools:crash", effect: read, attempts: 1}
+
+agents:
+  support:
+    instructions: You handle returns.
+    tools: [get_customer, refund, email, crash]
+    memory: {user: context.customer}
+  door:
+    tools: [email]
+    direct: true
+
+triggers:
+  - {topic: privacy.tickets, agent: support, as: shop, input: "{{ ${TICKET_INPUT:-event.data.script} }}"}

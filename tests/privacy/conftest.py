@@ -1,0 +1,100 @@
+"""One platform for each mode, and a way to look into every one of its tables."""
+
+import asyncio
+import secrets
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import asyncpg
+import pytest
+
+from checkrein import Client
+from deploy.local import Kafka, Platform
+from examples.serving import in_background
+from tests.e2e.conftest import api, order, redeploy  # noqa: F401 - Fixtures.
+from tests.e2e.topics import Topics
+from tests.telemetry.receiver import Receiver
+
+CONFIG = Path(__file__).with_name("checkrein.yaml")
+
+
+@pytest.fixture(scope="package")
+def receiver():
+    receiver = Receiver()
+    with in_background(receiver.application) as receiver.url:
+        yield receiver
+
+
+@pytest.fixture(scope="package")
+def variables(world, receiver):
+    spans = {"OTEL_EXPORTER_OTLP_ENDPOINT": receiver.url, "OTEL_BSP_SCHEDULE_DELAY": "50"}
+    return {"WORLD_URL": world.url, "SHOP_KEY": secrets.token_hex(12), "CHECKREIN_LOG_LEVEL": "debug", **spans}
+
+
+@pytest.fixture(scope="package")
+def embedded(variables, tmp_path_factory):
+    with Platform(CONFIG, tmp_path_factory.mktemp("embedded"), variables) as platform:
+        yield platform
+
+
+@pytest.fixture(scope="package")
+def own_kafka(tmp_path_factory):
+    """The platform's topics have fixed names, so two platforms cannot share a broker."""
+    with Kafka(tmp_path_factory.mktemp("kafka")) as kafka:
+        yield kafka
+
+
+@pytest.fixture(scope="package")
+def topics(own_kafka):
+    topics = Topics(own_kafka.bootstrap)
+    topics.create("privacy.tickets")
+    return topics
+
+
+@pytest.fixture(scope="package")
+def split(variables, own_kafka, postgres, topics, tmp_path_factory):
+    folder, database_url = tmp_path_factory.mktemp("split"), postgres.create_database("privacy")
+    with Platform(CONFIG, folder, variables, own_kafka.bootstrap, database_url) as platform:
+        yield platform
+
+
+@pytest.fixture(params=["embedded", "split"])
+def platform(request):
+    platform = request.getfixturevalue(request.param)
+    yield platform
+    for service in platform.processes:
+        assert [each for each in platform.log(service).split("Traceback")[1:] if "careless_tools" not in each] == []
+
+
+@pytest.fixture
+def client(platform):
+    clients = {}
+    yield lambda who: clients.setdefault(who, Client(platform.url, f"token-of-{who}"))
+    for each in clients.values():
+        each.close()
+
+
+@pytest.fixture
+def tables_with(platform):
+    """The names of the tables in which any column of any row holds this text."""
+    [process] = platform.processes.get("audit") or platform.processes["all"]
+
+    async def from_postgres():
+        connection = await asyncpg.connect(process.env["CHECKREIN_DATABASE_URL"])
+        names = await connection.fetch("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
+        rows = {name: await connection.fetch(f"SELECT * FROM {name}") for (name,) in names}
+        await connection.close()
+        return rows
+
+    def from_sqlite():
+        with closing(sqlite3.connect(Path(process.env["CHECKREIN_DATA_DIR"]) / "checkrein.db")) as connection:
+            names = connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
+            return {name: connection.execute(f"SELECT * FROM {name}").fetchall() for (name,) in names}
+
+    def look(text):
+        tables = asyncio.run(from_postgres()) if "CHECKREIN_DATABASE_URL" in process.env else from_sqlite()
+        cells = ((name, cell) for name, rows in tables.items() for row in rows for cell in row)
+        return {name for name, cell in cells if text in (cell.decode() if isinstance(cell, bytes) else str(cell))}
+
+    return look
