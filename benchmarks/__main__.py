@@ -19,6 +19,7 @@ from benchmarks.growth import growth
 from benchmarks.idle import idle
 from benchmarks.overload import overload
 from benchmarks.recovery import recovery
+from benchmarks.redaction import redaction
 from benchmarks.replay import replay
 from benchmarks.rig import MODES, Rig
 from benchmarks.routing import routing
@@ -30,7 +31,7 @@ from deploy.local import LocalError
 # They share one platform, so the first must find it unused and the last may leave it broken.
 PARTS = {part.__name__: part for part in (idle, throughput, latency, trigger, clients, growth, recovery)}
 # These set up what they need themselves, and are embedded only.
-LONG_PARTS = {part.__name__: part for part in (waiting, rules, replay, routing, evaluation, overload)}
+LONG_PARTS = {part.__name__: part for part in (waiting, rules, redaction, replay, routing, evaluation, overload)}
 
 
 async def measure(mode: str, options: argparse.Namespace, folder: Path, figures: list[Figure]) -> None:

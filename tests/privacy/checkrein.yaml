@@ -18,6 +18,7 @@ tools:
     parameters: &order
       type: object
       properties: {order_id: {type: string}, note: {type: string}, nickname: {type: string, sensitive: true}}
+      required: [order_id]
     http: {method: POST, url: "${WORLD_URL}/api/get_customer", headers: {X-Api-Key: "${SHOP_KEY}"}}
     effect: read
     sensitive: [diagnosis]
