@@ -1,6 +1,6 @@
 # Every address is a server of the tests' own. CLOSED_URL is a port that they hold and do not listen on.
 models:
-  default: {base_url: "${WORLD_URL}/llm", model: scripted, attempts: 3}
+  default: {base_url: "${WORLD_URL}/llm", model: scripted, attempts: 3, window: 1000000}
   keyed: {base_url: "${WORLD_URL}/llm", model: scripted-with-key, api_key: model-secret}
   offline: {base_url: "${CLOSED_URL}/llm", model: scripted, attempts: 2}
 
@@ -207,6 +207,7 @@ agents:
   few_tokens: {instructions: Be brief., tools: [email], limits: {tokens: 10000}}
   little_time: {instructions: Be quick., tools: [email, refund], limits: {time: 2s}}
   tireless: {instructions: Go on., tools: [email], limits: {rounds: 201}}
+  personal: {instructions: Ask and remember., questions: true, memory: {user: principal.name}}
   keyed: {instructions: Answer., model: keyed}
   offline: {instructions: Answer., model: offline}
   trying:

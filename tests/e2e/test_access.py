@@ -46,6 +46,14 @@ class Things:
     def run_at_its_limit(self):
         return self.api.run(*(call("email", order_id=self.order, note=note) for note in "abc"), agent="few_rounds")
 
+    def asking_run(self):
+        run = self.api.start(call("ask_requester", question="Which?"), agent="personal")
+        return self.api.reach(run, "waiting", "question")
+
+    def note(self):
+        self.api.run(call("save_memory", note="Likes tea"), agent="personal")
+        return self.world.told(self.order)[0]["result"]
+
     def approval(self):
         return self.api.pending(self.api.start(call("refund", order_id=self.order)))
 
@@ -89,6 +97,9 @@ TOKEN_ROUTES = {
     "POST /v1/runs/{id}/rollback": Access("operator", Things.finished_run, 202),
     "GET /v1/runs/{id}/rollback": Access("operator", Things.finished_run),
     "POST /v1/runs/{id}/resume": Access("operator", Things.run_at_its_limit, 202, lambda _: {"limits": {"rounds": 9}}),
+    "POST /v1/runs/{id}/answer": Access("requester", Things.asking_run, 202, lambda _: {"text": "This."}),
+    "GET /v1/memories": Access("requester operator auditor", Things.note),
+    "DELETE /v1/memories/{id}": Access("requester operator", Things.note),
     "GET /v1/approvals": Access("requester approver operator auditor", Things.approval),
     "GET /v1/approvals/{id}": Access("requester approver operator auditor", Things.approval),
     "POST /v1/approvals/{id}/decision": Access(

@@ -63,7 +63,7 @@ def remember(step: Step, run: StoredRun, settings: Memory, call: Handover) -> No
         return
     shelf = _shelf(step, run, user)
     if len(shelf.notes) >= MAX_NOTES:
-        decline(step, run, call.call_id, "memory_full", f"This user has {MAX_NOTES} notes. Forget one first.")
+        decline(step, run, call.call_id, "memory_full", f"This user has {MAX_NOTES} notes. Delete one first.")
         return
     shelf.written += 1
     note = Note(
@@ -105,7 +105,7 @@ def forget(step: Step, run: StoredRun, settings: Memory | None, call: Handover) 
     elif (user := _user(step, run, settings, call)) is None:
         return
     elif _shelf(step, run, user).take(note_id) is None:
-        decline(step, run, call.call_id, "not_found", "There is no such note. Use an id that recall has given.")
+        decline(step, run, call.call_id, "not_found", "There is no such note. Use an id that search_memory has given.")
         return
     give(step, run, call.call_id, {"forgotten": True})
 

@@ -13,11 +13,11 @@ def serve(config: Config, toolbox: Toolbox, step: Step, run: StoredRun, call: Ha
     agent = agent_of(config, run)
     if call.child:
         sub_agents.delegate(config, step, run, call)
-    elif call.tool == "forget":
+    elif call.tool == "delete_memory":
         memory.forget(step, run, agent.memory if agent else None, call)
-    elif call.tool == "remember" and agent and agent.memory:
+    elif call.tool == "save_memory" and agent and agent.memory:
         memory.remember(step, run, agent.memory, call)
-    elif call.tool == "recall" and agent and agent.memory:
+    elif call.tool == "search_memory" and agent and agent.memory:
         memory.recall(step, run, agent.memory, call)
     elif call.tool == "ask_requester" and agent and agent.questions:
         questions.ask(step, run, agent.questions, call)

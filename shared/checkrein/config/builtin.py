@@ -51,19 +51,19 @@ _BUILTIN: dict[str, dict[str, Any]] = {
         "description": "Ask whoever gave you the task a question, and wait for the answer. Ask rather than guess.",
         "parameters": _taking(question=_text("The question.", 4000)),
     },
-    "recall": {
+    "search_memory": {
         "description": "Search the notes that you kept about this user in earlier conversations.",
         "parameters": _taking(query=_text("What you want to know, in a few words.", 1000)),
     },
-    "remember": {
+    "save_memory": {
         "description": "Keep a note about this user for later conversations.",
         "parameters": _taking(note=_text("One fact, in a sentence that stands alone.", MAX_NOTE_CHARACTERS)),
         "effect": "write",
-        "undo": {"tool": "forget", "arguments": {"id": "result.id"}},
+        "undo": {"tool": "delete_memory", "arguments": {"id": "result.id"}},
     },
-    "forget": {
+    "delete_memory": {
         "description": "Delete a note that is wrong or no longer wanted.",
-        "parameters": _taking(id=_text("The note's id, as recall gives it.", 100)),
+        "parameters": _taking(id=_text("The note's id, as search_memory gives it.", 100)),
         "effect": "write",
     },
 }
@@ -103,7 +103,7 @@ def _given_to(agent: Agent) -> list[str]:
     wanted = {
         "make_plan": agent.plan,
         "ask_requester": agent.questions,
-        **dict.fromkeys(("recall", "remember", "forget"), agent.memory),
+        **dict.fromkeys(("search_memory", "save_memory", "delete_memory"), agent.memory),
         "search_tools": agent.routing,
         "read_result": agent.tools or agent.memory or agent.questions,
     }

@@ -1,0 +1,1 @@
+"""Plans, conversations, memory, sub-agents, and what the model is shown."""
