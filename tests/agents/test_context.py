@@ -1,3 +1,4 @@
+import itertools
 import json
 
 import msgspec
@@ -75,7 +76,7 @@ def test_old_rounds_are_compacted_and_the_record_shows_what_the_model_saw(api, w
         assert request["messages"][0]["content"] == "Go on."
         assert request["messages"][1]["content"].startswith(script(*turns, key=order))
     assert "You called email" in messages(world, order)[1]["content"]
-    pairs = zip(requests, requests[1:], strict=False)
+    pairs = itertools.pairwise(requests)
     changes = sum(after["messages"][: len(before["messages"])] != before["messages"] for before, after in pairs)
     api.recorded(run, "run.completed")
     assert 0 < changes == len(api.records(run, "prompt.compacted")) <= ROUNDS // 3
