@@ -3,6 +3,7 @@
 import time
 from collections.abc import AsyncIterator
 from contextlib import nullcontext
+from statistics import median
 
 from benchmarks.figures import BenchmarkError, Figure
 from benchmarks.rig import Rig
@@ -31,6 +32,11 @@ async def growth(rig: Rig) -> AsyncIterator[Figure]:
             if consumer:
                 largest[rounds] = await largest_unread_bytes(consumer)
                 yield Figure(f"{rounds} rounds: largest Kafka message", largest[rounds], "bytes")
+    for agent, kind in (("auto", "reads"), ("writing", "writes")):
+        await rig.api.run(agent, rig.world.new_task(200))
+        rig.world.check_ledger()
+        seconds = list(rig.world.round_seconds)[-199:]
+        yield Figure(f"200 {kind}: last 20 rounds over first 20", median(seconds[-20:]) / median(seconds[:20]), "times")
     if stored[200] > MAX_STORED_RATIO * stored[100]:
         raise BenchmarkError(f"200 rounds stored more than {MAX_STORED_RATIO} times what 100 did: {stored}.")
     if largest and max(largest.values()) > largest[100] + MESSAGE_SLACK_BYTES:

@@ -5,7 +5,8 @@ its last tool, then answers.
 """
 
 import asyncio
-from collections import Counter, defaultdict
+import time
+from collections import Counter, defaultdict, deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from itertools import count
@@ -45,6 +46,9 @@ class World:
         self.answering = asyncio.Event()
         self.answering.set()
         self.thinking_seconds = 0.0
+        self.round_seconds: deque[float] = deque(maxlen=1000)
+        """From each of the model's latest answers to the next request. It means something for one run at a time."""
+        self._answered_at = 0.0
         self._numbers = count()
         self._reads_due: Counter[str] = Counter()
         self._reads: Counter[str] = Counter()
@@ -81,7 +85,7 @@ class World:
             await runner.cleanup()
 
     async def _answer(self, request: web.BaseRequest) -> web.Response:
-        if request.method == "GET":
+        if request.path.startswith("/orders/"):
             self._reads[order_id := request.path.removeprefix("/orders/")] += 1
             answer: object = {"order_id": order_id, "total": 42.5}
         elif request.path == "/refunds":
@@ -90,9 +94,11 @@ class World:
             await self.answering.wait()
             answer = {"id": f"refund-of-{order_id}"}
         else:
+            self.round_seconds.append(time.perf_counter() - self._answered_at)
             answer = _complete(json.decode(await request.content.read(), type=_Prompt))
             if self.thinking_seconds:
                 await asyncio.sleep(self.thinking_seconds)
+            self._answered_at = time.perf_counter()
         return web.Response(body=json.encode(answer), content_type="application/json")
 
 

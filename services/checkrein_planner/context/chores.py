@@ -7,7 +7,7 @@ from checkrein.resources import Usage
 from checkrein.shell.state import Payload
 from checkrein.shell.store import Store
 from checkrein.shell.tables import PAYLOADS
-from checkrein_planner.context.compaction import MAX_NOTE_BYTES, find_cut
+from checkrein_planner.context.compaction import MAX_NOTE_BYTES, find_cut, fitting
 from checkrein_planner.context.room import Room
 from checkrein_planner.context.transcript import Transcripts, View, excerpt, said
 from checkrein_planner.messages import (
@@ -48,7 +48,7 @@ class Chores:
             case Summarise():
                 whole = await self._store.get(Payload, PAYLOADS, chore.payload_id)
                 assert whole, "a payload lasts as long as its run"
-                answered, summary = await self._summarise(ask, goal, bytes(whole.value), chore.room)
+                answered, summary = await self._summarise(ask, goal, bytes(whole.value).decode(), chore.room)
                 return answered if _is_passing(answered) else replace(answered, outcome=Summarised(summary))
 
     async def _goal(self, ask: Ask, view: View) -> str:
@@ -66,18 +66,17 @@ class Chores:
         answered, summary = _free(ask, Routed([])), ""
         if chore.needs_model:
             line_characters = max(200, chore.room.comfortable // (2 * len(cut.lost)))
-            answered, summary = await self._summarise(ask, goal, cut.account(line_characters).encode(), chore.room)
+            answered, summary = await self._summarise(ask, goal, cut.account(line_characters), chore.room)
             if _is_passing(answered):
                 return answered
         head = cut.head(summary or cut.account())
         shorter = View(view.instructions, head, cut.start, view.entries[cut.start - view.start :])
         return replace(answered, outcome=Compacted(cut.start, head, len(shorter.joined()) + 1))
 
-    async def _summarise(self, ask: Ask, goal: str, text: bytes, room: Room) -> tuple[Answered, str]:
+    async def _summarise(self, ask: Ask, goal: str, text: str, room: Room) -> tuple[Answered, str]:
         """The summary is empty if the model gave none. A text that is too long for the window loses its end."""
-        task = f"The task: {excerpt(goal)}\n\nThe text:\n"
-        shown = text[: max(0, room.comfortable - len(task.encode()) - len(_SUMMARISE))].decode(errors="ignore")
-        prompt = Prompt(b"", said("system", _SUMMARISE) + b"," + said("user", task + shown))
+        asked = fitting(f"The task: {excerpt(goal)}\n\nThe text:\n{text}", room.most * 3 // 4 - len(_SUMMARISE))
+        prompt = Prompt(b"", said("system", _SUMMARISE) + b"," + said("user", asked))
         *_, answered = [message async for message in self._model.ask(ask, prompt)]
         assert isinstance(answered, Answered)
         summary = answered.outcome.content if isinstance(answered.outcome, Reply) else ""

@@ -28,9 +28,7 @@ class Cut(Struct, frozen=True):
 
     def head(self, note: str) -> bytes:
         """The end of a long note is kept, since it tells of what happened last."""
-        while len(json.encode(note)) - 2 > self.note_bytes:
-            note = note[len(note) // 8 + 1 :]
-        return said("user", self.lead + _PREFACE + note)
+        return said("user", self.lead + _PREFACE + fitting(note[::-1], self.note_bytes)[::-1])
 
     def account(self, line_characters: int = MAX_LINE_CHARACTERS) -> str:
         """The earlier note, and a line for each message, call and result that is lost now."""
@@ -61,6 +59,14 @@ def find_cut(view: View, goal: str, goal_position: int, reminder: str, room: Roo
     lost = [entry for position, entry in enumerate(view.entries[:first], view.start) if position != goal_position]
     earlier = json.decode(view.head)["content"].rpartition(_PREFACE)[2] if view.head else ""
     return Cut(start, lead if goal_position < start else "", note_bytes, earlier, lost) if lost else None
+
+
+def fitting(text: str, max_bytes: int) -> str:
+    """As much of the start of a text as takes no more than this in a request, where it is escaped."""
+    text = text[: max(0, max_bytes)]
+    while text and (size := len(json.encode(text)) - 2) > max_bytes:
+        text = text[: len(text) * max_bytes // size]
+    return text
 
 
 class _Role(Struct):

@@ -7,6 +7,7 @@ from checkrein.messages import call_id, whole_result_id
 from checkrein.shell.step import Step, encode
 from checkrein_planner.abilities import plans
 from checkrein_planner.context import transcript
+from checkrein_planner.context.compaction import fitting
 from checkrein_planner.context.room import Room
 from checkrein_planner.context.toolbox import add_found
 from checkrein_planner.messages import Chore, Compact, Compacted, Route, Routed, Summarise, Summarised
@@ -56,5 +57,5 @@ def _with_summary(result: str, summary: str) -> str:
     cut = told.get("result") or told["error"]["result"]
     if summary:
         start = cut.pop("start")
-        cut |= {"next_offset": 0, "summary": summary.encode()[: len(start.encode())].decode(errors="ignore")}
+        cut |= {"next_offset": 0, "summary": fitting(summary, len(start.encode()))}
     return encode(told).decode()

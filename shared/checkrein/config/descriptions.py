@@ -30,8 +30,9 @@ def description_warnings(config: Config) -> Iterator[str]:
 
 def whitelist_warnings(config: Config) -> Iterator[str]:
     for name, agent in config.agents.items():
-        if agent.instructions is not None and not agent.routing and len(agent.tools) > MAX_TOOLS_UNROUTED:
-            cause = f'agent "{name}" offers its model {len(agent.tools)} tools at once'
+        count = sum(not config.tools[tool].builtin for tool in agent.tools)
+        if agent.instructions is not None and not agent.routing and count > MAX_TOOLS_UNROUTED:
+            cause = f'agent "{name}" offers its model {count} tools at once'
             yield f"{cause}, which costs tokens and invites wrong choices. Give it routing: {{top: 5}}."
 
 
