@@ -78,5 +78,6 @@ def _under_way(plan: Plan) -> int | None:
 
 def _order(plan: Plan) -> str:
     number, last = _under_way(plan) or 0, len(plan.steps)
-    then = "give your final answer" if number == last else "say in a sentence what came of it, and stop"
-    return f"Do step {number} of {last} now: {plan.steps[number - 1].text}\nThen {then}."
+    then = "give your final answer" if number == last else "say in a sentence what came of it"
+    text = plan.steps[number - 1].text
+    return f"Do step {number} of {last} now: {text}\nCall the tools that it needs. Once you have their results, {then}."
