@@ -31,6 +31,14 @@ class Api:
         await self._ask(STAFF_TOKEN, f"/v1/approvals/{pending[0]['id']}/decision", ballot)
         return await self.finish(run_id)
 
+    async def follow(self, task: str) -> str:
+        """Take a streamed run to its end by reading its events."""
+        run = await self._ask(self._token, "/v1/runs", {"agent": "auto", "input": task, "stream": True})
+        async with self._session.get(f"/v1/runs/{run['id']}/events", headers=_headers(self._token)) as response:
+            if b'"status":"completed"' not in await response.read():
+                raise BenchmarkError(f"The events of {run['id']} did not end with its completion.")
+        return str(run["id"])
+
     async def start(self, agent: str, task: str) -> str:
         return str((await self._ask(self._token, "/v1/runs", {"agent": agent, "input": task}))["id"])
 

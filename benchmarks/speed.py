@@ -30,6 +30,12 @@ async def throughput(rig: Rig) -> AsyncIterator[Figure]:
             yield figure
 
 
+async def streaming(rig: Rig) -> AsyncIterator[Figure]:
+    """Each reply comes in fifty fragments, and each run is followed through its events."""
+    async for figure in _saturate(rig, "streamed", rig.api.follow):
+        yield figure
+
+
 async def latency(rig: Rig) -> AsyncIterator[Figure]:
     for variant in VARIANTS:
         job = partial(rig.api.run, variant)

@@ -10,6 +10,7 @@ from collections import Counter, defaultdict, deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from itertools import count
+from typing import Any
 
 from aiohttp import web
 from msgspec import Raw, Struct, json
@@ -18,6 +19,7 @@ from benchmarks.figures import BenchmarkError
 from deploy.local import free_port
 
 BACKLOG = 4096
+STREAMED_WORDS = 50
 
 
 class _Message(Struct):
@@ -35,6 +37,7 @@ class _Tool(Struct):
 class _Prompt(Struct):
     messages: list[_Message]
     tools: list[_Tool]
+    stream: bool = False
 
 
 class World:
@@ -95,14 +98,22 @@ class World:
             answer = {"id": f"refund-of-{order_id}"}
         else:
             self.round_seconds.append(time.perf_counter() - self._answered_at)
-            answer = _complete(json.decode(await request.content.read(), type=_Prompt))
+            answer = completion = _complete(prompt := json.decode(await request.content.read(), type=_Prompt))
             if self.thinking_seconds:
                 await asyncio.sleep(self.thinking_seconds)
             self._answered_at = time.perf_counter()
+            if prompt.stream:
+                return web.Response(body=_as_stream(completion), content_type="text/event-stream")
         return web.Response(body=json.encode(answer), content_type="application/json")
 
 
-def _complete(prompt: _Prompt) -> object:
+def _as_stream(completion: dict[str, Any]) -> bytes:
+    last = {"choices": [{"delta": completion["choices"][0]["message"]}], "usage": completion["usage"]}
+    word = b'data: {"choices":[{"delta":{"content":"word "}}]}\n\n'
+    return b"%sdata: %s\n\ndata: [DONE]\n\n" % (word * STREAMED_WORDS, json.encode(last))
+
+
+def _complete(prompt: _Prompt) -> dict[str, Any]:
     order_id, rounds = json.decode(prompt.messages[1].content).split()
     rounds_left = int(rounds) - len(prompt.messages) // 2
     message: dict[str, object] = {"role": "assistant", "content": None if rounds_left else "Refunded."}

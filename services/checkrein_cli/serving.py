@@ -106,6 +106,8 @@ async def _serve(names: list[str], config_path: Path, host: str, port: int) -> N
 
 async def _drain(assembly: Assembly) -> None:
     log.info("draining; a second signal ends this at once")
+    for upstream in assembly.upstreams.values():
+        upstream.end_event_streams()
     if assembly.kafka:
         assembly.kafka.stop_reading()
     if assembly.shell:

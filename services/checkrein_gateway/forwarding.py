@@ -4,13 +4,12 @@ import asyncio
 import time
 from collections import deque
 from collections.abc import AsyncGenerator, Iterable, Mapping
-from contextlib import closing
 
 from starlette.requests import Request
 from starlette.responses import Response
 from yarl import URL
 
-from checkrein import outbound
+from checkrein import outbound, sse
 from checkrein.api.requests import MAX_WAIT_SECONDS
 from checkrein.api.routes import read_body
 from checkrein.api.streams import Streamed
@@ -39,6 +38,7 @@ class Upstream:
         self._service, self._client = service, client
         self._urls = deque(url.rstrip("/") for url in urls)
         self._silent_at = dict.fromkeys(self._urls, -float(SHUN_SECONDS))
+        self._event_streams: set[outbound.Arriving] = set()
         if not self._urls or not all(url.startswith(("http://", "https://")) for url in self._urls):
             variable = f"CHECKREIN_{service.upper()}_URL"
             raise ConfigError(
@@ -56,11 +56,21 @@ class Upstream:
         return Response(answer.body, answer.status, _only(_RESPONSE_HEADERS, answer.headers))
 
     async def _relay(self, answer: outbound.Arriving) -> AsyncGenerator[bytes]:
-        with closing(answer):
+        if is_resumable := answer.media_type == sse.MEDIA_TYPE:
+            self._event_streams.add(answer)
+        try:
             while chunk := await answer.chunk():
                 yield chunk
-        if not answer.whole:
+        finally:
+            answer.close()
+            self._event_streams.discard(answer)
+        if not (answer.whole or is_resumable):
             raise UnavailableError(f"the {self._service} service's answer broke off.")
+
+    def end_event_streams(self) -> None:
+        """They would outlast any drain. Their readers reconnect, and lose nothing."""
+        for answer in self._event_streams:
+            answer.close()
 
     async def require_health(self) -> None:
         answer = await self._send("GET", "/readyz", {}, None, HEALTH_SECONDS)

@@ -168,6 +168,7 @@ def test_over_plain_http_the_stream_ends_with_the_run(api, start):
     problem(api.ask("other", "GET", path), 404)
 
 
+@in_both_modes
 def test_the_async_client_follows_a_run_across_a_restart(platform, api, start, order):
     run = start(whole(tool_calls=[tool_call("pay", {"order_id": order})]), whole("Paid."))
 
@@ -176,8 +177,8 @@ def test_the_async_client_follows_a_run_across_a_restart(platform, api, start, o
             async for event in client.events(run["id"]):
                 yield event
                 if event.run and event.run.status == "waiting":
-                    assert platform.terminate("planner") == 0
-                    platform.start("planner")
+                    assert platform.terminate("gateway") == 0
+                    platform.start("gateway")
                     api.approve(run)
 
     async def gather():
@@ -215,3 +216,10 @@ def test_the_command_prints_steps_and_text_that_cannot_act_on_the_terminal(
     assert main(["watch", started.removeprefix("Run "), "--json"]) == 0
     types = [json.loads(line)["type"] for line in capsys.readouterr().out.splitlines()]
     assert types == ["reply", "result", "text", "reply", "status"]
+
+
+def test_a_run_that_continues_another_tells_only_its_own_steps(api, shop, start, order):
+    first = api.finish(start(whole(tool_calls=[tool_call("look", {"order_id": order})]), whole("Found.")))
+    events = list(shop.events(start(streamed("Again.", DONE), continues=first["id"], stream=True)["id"]))
+
+    assert (steps(events), text_of(events)) == (["reply"], "Again.")

@@ -60,8 +60,8 @@ def test_a_provider_gets_its_own_signatures_back_and_no_stand_in_beside_them():
 
 
 def test_the_runs_own_model_is_not_sent_a_fallbacks_fields_when_it_takes_over_again():
-    quoted = {"role": "user", "content": '{"role":"assistant","checkrein_author":"x"}'}
-    foreign = {"role": "assistant", "content": "<think>hm</think>Hi.", "reasoning": "hm", "checkrein_author": "other"}
+    quoted = {"role": "user", "content": '{"role":"assistant","^author":"x"}'}
+    foreign = {"role": "assistant", "content": "<think>hm</think>Hi.", "reasoning": "hm", "^author": "other"}
     own = {"role": "assistant", "content": "Yes.", "reasoning": "mine"}
 
     history = sent(messages=[quoted, foreign, own])["messages"]
@@ -76,12 +76,16 @@ def test_ollama_is_shown_references_and_bounds_in_a_form_that_it_reads():
         "kind": {"oneOf": [{"const": "a"}, {"type": "string", "pattern": "^b"}]},
         "nodes": {"type": "array", "items": {"$ref": "#/$defs/node"}},
     }
-    schema = {"type": "object", "properties": properties, "$defs": {"amount": {"type": "number"}, "node": node}}
+    schema = {
+        "type": "object",
+        "properties": properties,
+        "$defs": {"amount": {"type": "number", "maximum": 9}, "node": node},
+    }
     tool = {"type": "function", "function": {"name": "t", "parameters": schema}}
 
     assert sent(tools=[tool])["tools"] == [tool]
     assert sent(tools=[tool], provider="ollama")["tools"][0]["function"]["parameters"]["properties"] == {
-        "pattern": {"type": "number", "description": "Euros."},
+        "pattern": {"type": "number", "maximum": 9, "description": "Euros. (maximum: 9)"},
         "kind": {"anyOf": [{"enum": ["a"]}, {"type": "string", "pattern": "^b", "description": '(pattern: "^b")'}]},
         "nodes": {"type": "array", "items": {"type": "object", "properties": {"next": {}}}},
     }
@@ -126,9 +130,9 @@ def prompt(size, **more):
     [
         ([(60_000, 3000)], [0]),
         ([(20_000, 4096)], [0]),
-        ([(100_000, 90), (101_000, 90)], [0]),
+        ([(20_000, 40), (21_000, 90)], [0]),
         ([(15_000, 3800), (18_000, 3500), (21_000, 3400)], [1]),
-        ([(500, 10), (9000, 10), (30_000, 10)], []),
+        ([(9000, 10), (30_000, 10), (200_000, 10)], []),
         ([(500, 6000), (900, 6000)], []),
         ([(20_000, 4000), (24_000, 4900), (12_000, 2500), (12_000, 2500)], []),
     ],

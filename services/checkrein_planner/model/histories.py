@@ -12,7 +12,8 @@ from checkrein.shell.step import decoder, encode
 from checkrein.values import parse_leniently
 from checkrein_planner.model.texts import answer_in
 
-AUTHOR = "checkrein_author"
+# Its first character is rare, and looking for one byte is fifty times as fast as looking for several.
+AUTHOR = "^author"
 
 # Inside a JSON string the quotes would be escaped, so no text can pass for this.
 _SIGNED = f'"{AUTHOR}":'.encode()
@@ -20,7 +21,7 @@ _SIGNED = f'"{AUTHOR}":'.encode()
 
 def fit_history(messages: bytes, quirks: Quirks, fallback: str | None) -> bytes:
     """`fallback` names the model that is asked, unless that is the run's own."""
-    if not (fallback or quirks.reply_needs or quirks.call_needs or _SIGNED in messages):
+    if not (fallback or quirks.reply_needs or quirks.call_needs or (b"^" in messages and _SIGNED in messages)):
         return messages
     entries = decoder(list[msgspec.Raw]).decode(b"[%s]" % messages)
     return b",".join(_fit(bytes(entry), quirks, fallback) for entry in entries)

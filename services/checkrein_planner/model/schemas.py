@@ -34,6 +34,12 @@ class _Inliner:
 
     def plain(self, schema: Any, within: tuple[str, ...]) -> dict[str, Any]:
         """`within` are the references that led here."""
+        plain = self._flat(schema, within)
+        if bounds := ", ".join(f"{name}: {to_json(plain[name])}" for name in _BOUNDS.split() if name in plain):
+            plain["description"] = f"{plain.get('description', '')} ({bounds})".lstrip()
+        return plain
+
+    def _flat(self, schema: Any, within: tuple[str, ...]) -> dict[str, Any]:
         if not isinstance(schema, dict):
             return {}
         plain = {key: value for key, value in schema.items() if key not in _REWRITTEN}
@@ -48,9 +54,7 @@ class _Inliner:
         if "$ref" in schema:
             plain = _both(self._referred(schema["$ref"], within), plain)
         for part in schema.get("allOf", ()):
-            plain = _both(self.plain(part, within), plain)
-        if bounds := ", ".join(f"{name}: {to_json(schema[name])}" for name in _BOUNDS.split() if name in schema):
-            plain["description"] = f"{plain.get('description', '')} ({bounds})".lstrip()
+            plain = _both(self._flat(part, within), plain)
         return plain
 
     def _referred(self, reference: str, within: tuple[str, ...]) -> dict[str, Any]:
@@ -60,7 +64,7 @@ class _Inliner:
         target: Any = self._root
         for key in reference.split("/")[1:]:
             target = target.get(key.replace("~1", "/").replace("~0", "~")) if isinstance(target, dict) else None
-        return self.plain(target, (*within, reference)) if reference.startswith("#/") else {}
+        return self._flat(target, (*within, reference)) if reference.startswith("#/") else {}
 
 
 def _both(first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any]:

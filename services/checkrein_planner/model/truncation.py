@@ -10,9 +10,10 @@ from checkrein_planner.prompt import Prompt
 # The smallest window in use holds about this much.
 SMALLEST_WINDOW_TOKENS = 2048
 BYTES_PER_TOKEN = 4
+SMALLEST_WINDOW_BYTES = SMALLEST_WINDOW_TOKENS * BYTES_PER_TOKEN
 # Prose, JSON and Chinese all stay well below this.
 MAX_BYTES_PER_TOKEN = 8
-# A lower count is more likely made up than cut, and is believed only of a prompt that is far too long for it.
+# A lower count may be made up. It is believed only of a long prompt, and only if the server does not always give it.
 CREDIBLE_TOKENS = 256
 MIN_GROWTH_BYTES = 256
 MAX_MEMORY_BYTES = 2 * 1024 * 1024
@@ -27,12 +28,16 @@ class _Seen(NamedTuple):
 class Truncations:
     def __init__(self) -> None:
         self._seen: Recent[tuple[str, str], _Seen] = Recent(MAX_MEMORY_BYTES)
+        self._last: dict[str, tuple[int, int]] = {}
 
     def notice(self, run_id: str, model: str, prompt: Prompt, tokens: int) -> bool:
         """Whether `tokens` are too few for this prompt. It is true once for a run, unless the run changes process."""
         size = len(prompt.tools) + len(prompt.messages)
-        least = SMALLEST_WINDOW_TOKENS * BYTES_PER_TOKEN
-        if not tokens or (size < least if tokens >= CREDIBLE_TOKENS else len(prompt.messages) < 4 * least):
+        last, self._last[model] = self._last.get(model), (size, tokens)
+        if not tokens or size < SMALLEST_WINDOW_BYTES:
+            return False
+        is_fixed = last is not None and last[0] != size and last[1] == tokens
+        if tokens < CREDIBLE_TOKENS and (is_fixed or len(prompt.messages) < 2 * SMALLEST_WINDOW_BYTES):
             return False
         before = self._seen.get((run_id, model))
         if before and before.noticed:
