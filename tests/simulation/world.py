@@ -12,7 +12,7 @@ from checkrein.shell.brakes import Brake
 from checkrein_approval.state import StoredApproval
 from checkrein_executor.ledger import Claim, Ledger
 from checkrein_executor.stops import Switchboard
-from checkrein_planner import model
+from checkrein_planner.model import client
 from checkrein_planner.state import StoredRun
 from tests.simulation.brakes import Inspector
 from tests.simulation.broker import Broker
@@ -39,7 +39,7 @@ def simulate(seed):
     log = logging.getLogger("checkrein")
     with (
         patch.object(log, "handle", world.note_log),
-        patch.object(model, "time", SimpleNamespace(monotonic=world.loop.time)),
+        patch.object(client, "time", SimpleNamespace(monotonic=world.loop.time)),
     ):
         world.loop.run_until_complete(world.guarded(world.run()))
     return world.story
