@@ -6,7 +6,7 @@ replicas ever wrote at once, and no replica waits for another, wherever the part
 Nothing is signed on the word of the database. A head whose signature does not hold is left as it is, as evidence.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from itertools import count
 
 from checkrein.audit.lines import FIRST_HASH
@@ -37,8 +37,8 @@ class Chain(State):
     def columns(self) -> tuple[str]:
         return (self.tenant,)
 
-    def is_sound(self, notary: Notary, id: str) -> bool:
-        return self.id == self.seal.id == id and notary.accepts(self.seal)
+    def is_sound(self, notary: Notary, tenant: str, number: int) -> bool:
+        return self.id == self.seal.id == chain_id(tenant, number) and notary.accepts(self.seal)
 
     def move(self, notary: Notary, head: ChainHead, *, publish_at: float) -> None:
         self.seal = notary.sign(Seal(self.id, head))
@@ -53,7 +53,8 @@ def borrow(step: Step, notary: Notary, tenant: str) -> Chain:
     """The first sound chain that no other replica is writing, or else a new one."""
     number = 0
     while chain := step.get(Chain, id := chain_id(tenant, number)):
-        if (chain.writer == step.worker or chain.written_at + LOAN_SECONDS <= step.now) and chain.is_sound(notary, id):
+        is_free = chain.writer == step.worker or chain.written_at + LOAN_SECONDS <= step.now
+        if is_free and chain.is_sound(notary, tenant, number):
             break
         number += 1
     chain = chain or step.add(Chain(id, tenant, Seal(id, ChainHead(number, 0, FIRST_HASH, 0, FIRST_HASH))))
@@ -61,23 +62,20 @@ def borrow(step: Step, notary: Notary, tenant: str) -> Chain:
     return chain
 
 
-def checkpoint(notary: Notary, tenant: str, chains: Iterable[Chain], now: float) -> Checkpoint:
+def checkpoint(notary: Notary, tenant: str, chains: Collection[Chain], now: float) -> Checkpoint:
     """A number that is skipped counts as broken."""
-    found = {chain.id: chain for chain in chains}
-    heads, broken = [], []
-    for number in range(len(found)):
-        if (chain := found.get(id := chain_id(tenant, number))) and chain.is_sound(notary, id):
-            heads.append(chain.seal.head)
-        else:
-            broken.append(number)
-    return notary.sign(Checkpoint(tenant, moment(now), heads, broken))
+    heads = {
+        each.seal.head.chain: each.seal.head for each in chains if each.is_sound(notary, tenant, each.seal.head.chain)
+    }
+    broken = [number for number in range(max(len(chains), max(heads, default=-1) + 1)) if number not in heads]
+    return notary.sign(Checkpoint(tenant, moment(now), [heads[number] for number in sorted(heads)], broken))
 
 
 def publish(step: Step, notary: Notary, id: str) -> None:
     chain = step.get(Chain, id)
     if chain and chain.publish_at is not None and chain.publish_at <= step.now:
         chain.publish_at = None
-        signed = checkpoint(notary, chain.tenant, _chains(step, chain.tenant), step.now)
+        signed = checkpoint(notary, chain.tenant, list(_chains(step, chain.tenant)), step.now)
         step.publish(
             Event(CHECKPOINTS_TOPIC, "checkrein.checkpoint", step.new_id("checkpoint"), "/v1/audit/chain", signed)
         )

@@ -65,8 +65,8 @@ async def find_expired(store: Store, before: float) -> AsyncIterator[Expired]:
 
 def expire(step: Step, notary: Notary, message: Expired, *, publish_at: float) -> None:
     seen = message.head
-    chain = step.get(Chain, id := chain_id(message.tenant, seen.chain))
-    if chain is None or not chain.is_sound(notary, id):
+    chain = step.get(Chain, chain_id(message.tenant, seen.chain))
+    if chain is None or not chain.is_sound(notary, message.tenant, seen.chain):
         return
     head = chain.seal.head
     if (head.expired, head.expired_hash) == (seen.expired, seen.expired_hash) and message.position <= head.length:

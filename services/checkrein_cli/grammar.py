@@ -50,6 +50,7 @@ def build_parser() -> ArgumentParser:
     _add_recovery(commands)
     _add_brakes(commands)
     _add_rollouts(commands)
+    _add_audit(commands)
     return parser
 
 
@@ -258,6 +259,44 @@ def _add_rollouts(commands: Commands) -> None:
         command.add_argument("agent", metavar="AGENT")
         command.add_argument("candidate", metavar="VERSION", nargs="?", help="act only if this is the candidate")
         command.add_argument("--comment", help="why, for the record")
+
+
+def _add_audit(commands: Commands) -> None:
+    command = commands.add_parser("audit", help="search, export and verify the audit record")
+    actions = command.add_subparsers(title="actions", metavar="ACTION", required=True)
+
+    search = _client_command(actions, "search", "auditing:search", "list the records that match, newest first")
+    export = _client_command(actions, "export", "auditing:export", "write the record to standard output")
+    for each in (search, export):
+        each.add_argument("--trace", dest="trace_id", metavar="ID")
+        each.add_argument("--run", dest="run_id", metavar="ID")
+        each.add_argument("--principal", dest="actor", metavar="NAME", help="who acted, or else who asked for the run")
+        each.add_argument("--tool")
+        each.add_argument("--verdict", choices=["allowed", "held", "denied", "approved", "rejected"])
+        each.add_argument("--type", help="such as call.succeeded")
+        each.add_argument("--since", metavar="TIME", help="such as 2027-01-04 or 2027-01-04T09:00+08:00; default: UTC")
+        each.add_argument("--until", metavar="TIME", help="up to, and not including")
+    _paging_options(search)
+    export.add_argument("--format", choices=["jsonl", "csv"], default="jsonl", help="default: %(default)s")
+    _client_command(actions, "checkpoint", "auditing:checkpoint", "print a signed checkpoint, to keep elsewhere")
+
+    verify = _command(actions, "verify", "auditing:verify", "check an export, with no server")
+    verify.add_argument("file", metavar="FILE", type=Path, help="a whole export, or - for standard input")
+    verify.add_argument(
+        "--key",
+        action="append",
+        default=[],
+        help="a public key to trust, or a file of them; default: the data folder's",
+    )
+    verify.add_argument(
+        "--checkpoint",
+        metavar="FILE",
+        type=Path,
+        action="append",
+        default=[],
+        help="kept checkpoints, or an older export",
+    )
+    _json_option(verify)
 
 
 def _limit_options(command: ArgumentParser) -> None:

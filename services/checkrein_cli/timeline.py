@@ -52,6 +52,7 @@ _PHRASES = {
     "probe.answered": ("for {tool}", "-> {result}"),
     "probe.failed": ("for {tool}:", "{error}"),
     "delivery.abandoned": ("to {destination}", "after {attempts} attempts:", "{error}"),
+    "config.loaded": ("version {version}", "in the {service} service"),
     "permit.refused": ("{tool}:", "{cause}"),
     "approval.requested": ("{tool}", "{arguments}"),
     "approval.approved": _VOTE,
@@ -75,10 +76,12 @@ def is_news(record: AuditRecord) -> bool:
 
 def timeline_line(record: AuditRecord) -> str:
     """Local time, type and what happened. The line is safe to print, whatever the record holds."""
-    return inert(f"{record.time.astimezone():%H:%M:%S}  {record.type:<19}  {_what_happened(record)}".rstrip())
+    return inert(f"{record.time.astimezone():%H:%M:%S}  {record.type:<19}  {what_happened(record)}".rstrip())
 
 
-def _what_happened(record: AuditRecord) -> str:
+def what_happened(record: AuditRecord) -> str:
+    if record.erased:
+        return f"(erased at the request of {record.erased.by})"
     if record.type not in _PHRASES:
         return " ".join(f"{name}={brief(value)}" for name, value in record.data.items())
     usual = _USUAL.get(record.type, {})

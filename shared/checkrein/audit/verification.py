@@ -162,6 +162,8 @@ def _opening(number: int, line: bytes, trust: Trust) -> Checkpoint:
         raise VerificationError(number, f"this is not the checkpoint that opens an export. {remedy}") from None
     if not trust.accepts(checkpoint):
         raise VerificationError(number, f"the checkpoint {_disowned(checkpoint, trust)}")
+    if json.encode(checkpoint) != line:
+        raise VerificationError(number, "the checkpoint has been written anew. Verify the export as it was sent")
     return checkpoint
 
 

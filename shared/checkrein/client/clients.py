@@ -89,6 +89,8 @@ class Client:
     get_erasure = _blocking(operations.get_erasure)
     list_erasures = _blocking(operations.list_erasures)
     iter_erasures = _iterating(operations.list_erasures)
+    export_records = _blocking(operations.export_records)
+    checkpoint = _blocking(operations.checkpoint)
     steer_runs = _blocking(operations.steer_runs)
     usage = _blocking(operations.usage)
     trend_of_runs = _blocking(operations.trend_of_runs)
@@ -111,6 +113,7 @@ class Client:
 
     list_runs = _blocking(operations.list_runs)
     list_timeline = _blocking(operations.list_timeline)
+    list_records = _blocking(operations.list_records)
     list_approvals = _blocking(operations.list_approvals)
     list_inbox = _blocking(operations.list_inbox)
     list_calls = _blocking(operations.list_calls)
@@ -118,6 +121,7 @@ class Client:
 
     iter_runs = _iterating(operations.list_runs)
     iter_timeline = _iterating(operations.list_timeline)
+    iter_records = _iterating(operations.list_records)
     iter_approvals = _iterating(operations.list_approvals)
     iter_inbox = _iterating(operations.list_inbox)
     iter_calls = _iterating(operations.list_calls)
@@ -154,7 +158,12 @@ class Client:
         exchange = Exchange(self._server, operation)
         with self._server.reached():
             while exchange.request:
-                exchange.receive(self._http.send(exchange.request))
+                with closing(self._http.send(exchange.request, stream=True)) as response:
+                    if sink := exchange.sink(response):
+                        sink.writelines(response.iter_bytes())
+                    else:
+                        response.read()
+                exchange.receive(response)
         return exchange.result
 
 
@@ -187,6 +196,8 @@ class AsyncClient:
     get_erasure = _awaitable(operations.get_erasure)
     list_erasures = _awaitable(operations.list_erasures)
     iter_erasures = _async_iterating(operations.list_erasures)
+    export_records = _awaitable(operations.export_records)
+    checkpoint = _awaitable(operations.checkpoint)
     steer_runs = _awaitable(operations.steer_runs)
     usage = _awaitable(operations.usage)
     trend_of_runs = _awaitable(operations.trend_of_runs)
@@ -209,6 +220,7 @@ class AsyncClient:
 
     list_runs = _awaitable(operations.list_runs)
     list_timeline = _awaitable(operations.list_timeline)
+    list_records = _awaitable(operations.list_records)
     list_approvals = _awaitable(operations.list_approvals)
     list_inbox = _awaitable(operations.list_inbox)
     list_calls = _awaitable(operations.list_calls)
@@ -216,6 +228,7 @@ class AsyncClient:
 
     iter_runs = _async_iterating(operations.list_runs)
     iter_timeline = _async_iterating(operations.list_timeline)
+    iter_records = _async_iterating(operations.list_records)
     iter_approvals = _async_iterating(operations.list_approvals)
     iter_inbox = _async_iterating(operations.list_inbox)
     iter_calls = _async_iterating(operations.list_calls)
@@ -251,5 +264,11 @@ class AsyncClient:
         exchange = Exchange(self._server, operation)
         with self._server.reached():
             while exchange.request:
-                exchange.receive(await self._http.send(exchange.request))
+                async with aclosing(await self._http.send(exchange.request, stream=True)) as response:
+                    if sink := exchange.sink(response):
+                        async for chunk in response.aiter_bytes():
+                            sink.write(chunk)
+                    else:
+                        await response.aread()
+                exchange.receive(response)
         return exchange.result

@@ -3,7 +3,8 @@
 import math
 import time
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Literal, ParamSpec
+from datetime import datetime
+from typing import Any, BinaryIO, Literal, ParamSpec, TypedDict, Unpack
 
 from checkrein.client.wire import Answer, Operation, Request
 from checkrein.oversight import AgentProfile, BreakerState, Identity, Period, ToolPolicy, UndoStep
@@ -14,6 +15,7 @@ from checkrein.resources import (
     AuditRecord,
     BulkResult,
     Canary,
+    Checkpoint,
     DeadLetter,
     Decision,
     DirectCall,
@@ -28,12 +30,26 @@ from checkrein.resources import (
     Toolset,
     UnknownCall,
     UsageTotal,
+    Verdict,
 )
 
 # Under the idle limit of common proxies, and under the 60 seconds that the server holds a request at most.
 _HOLD_SECONDS = 25.0
 
 Given = ParamSpec("Given")
+
+
+class RecordFilter(TypedDict, total=False):
+    """`since` is included and `until` is not. A time without a zone is in UTC."""
+
+    trace_id: str | None
+    run_id: str | None
+    principal: str | None
+    tool: str | None
+    verdict: Verdict | None
+    type: str | None
+    since: datetime | str | None
+    until: datetime | str | None
 
 
 def start(
@@ -278,6 +294,27 @@ def withdraw(agent: str, *, version: str | None = None, comment: str | None = No
 def list_timeline(run_id: str, *, limit: int | None = None, after: str | None = None) -> Operation[Page[AuditRecord]]:
     """List what happened in a run, oldest first. The newest records may take a moment to appear."""
     return _ask(Request(Page[AuditRecord], "GET", "/v1/runs/{id}/timeline", run_id, {"limit": limit, "after": after}))
+
+
+def list_records(
+    *, limit: int | None = None, after: str | None = None, **wanted: Unpack[RecordFilter]
+) -> Operation[Page[AuditRecord]]:
+    """Search the audit record, newest first. A page may be short, or even empty, and still have a `next`."""
+    return _ask(
+        Request(Page[AuditRecord], "GET", "/v1/audit/records", query={**wanted, "limit": limit, "after": after})
+    )
+
+
+def export_records(
+    file: BinaryIO, *, format: Literal["jsonl", "csv"] = "jsonl", **wanted: Unpack[RecordFilter]
+) -> Operation[int]:
+    """Write the audit record to a file as it arrives, and return its size. Only whole JSON Lines verify."""
+    return _ask(Request(int, "GET", "/v1/audit/export", query={**wanted, "format": format}, into=file))
+
+
+def checkpoint() -> Operation[Checkpoint]:
+    """Get a signed statement of where the audit record ends now. Keep it, to hold later exports against."""
+    return _ask(Request(Checkpoint, "GET", "/v1/audit/chain"))
 
 
 def list_approvals(

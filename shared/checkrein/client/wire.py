@@ -7,7 +7,7 @@ import re
 from collections.abc import Generator, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeAlias, TypeVar
+from typing import Any, BinaryIO, Generic, TypeAlias, TypeVar
 from urllib.parse import quote
 
 import httpx
@@ -43,7 +43,10 @@ class UnavailableApiError(ApiError, UnavailableError):
 
 @dataclass(frozen=True)
 class Request(Generic[Answer]):
-    """`id` fills the `{id}` in `path`. Entries of `query`, `body` and `headers` that are None are left out."""
+    """`id` fills the `{id}` in `path`. Entries of `query`, `body` and `headers` that are None are left out.
+
+    With `into`, the body of a success is written there as it comes, and the answer is its size.
+    """
 
     answer: type[Answer]
     method: str
@@ -52,6 +55,7 @@ class Request(Generic[Answer]):
     query: Mapping[str, Any] = field(default_factory=dict)
     body: Mapping[str, Any] | None = None
     headers: Mapping[str, str | None] = field(default_factory=dict)
+    into: BinaryIO | None = None
 
 
 Operation: TypeAlias = Generator[Request[Any], Any, Answer]
@@ -131,8 +135,14 @@ class Exchange(Generic[Answer]):
         self._operation = operation
         self._advance(None)
 
+    def sink(self, response: httpx.Response) -> BinaryIO | None:
+        """Where this response's body goes. Without one, read it."""
+        return self._asked.into if response.is_success else None
+
     def receive(self, response: httpx.Response) -> None:
-        self._advance(self._server.decode(self._asked, response))
+        self._advance(
+            response.num_bytes_downloaded if self.sink(response) else self._server.decode(self._asked, response)
+        )
 
     def _advance(self, answer: object) -> None:
         try:
