@@ -12,6 +12,7 @@ from tempfile import mkdtemp
 import aiohttp
 import uvloop
 
+from benchmarks.audit import audit
 from benchmarks.clients import clients
 from benchmarks.evaluation import evaluation
 from benchmarks.figures import BenchmarkError, Figure, hardware, table
@@ -31,7 +32,7 @@ from deploy.local import LocalError
 # They share one platform, so the first must find it unused and the last may leave it broken.
 PARTS = {part.__name__: part for part in (idle, throughput, streaming, latency, trigger, clients, growth, recovery)}
 # These set up what they need themselves, and are embedded only.
-LONG_PARTS = {part.__name__: part for part in (waiting, rules, redaction, replay, routing, evaluation, overload)}
+LONG_PARTS = {part.__name__: part for part in (waiting, rules, redaction, replay, routing, evaluation, audit, overload)}
 
 
 async def measure(mode: str, options: argparse.Namespace, folder: Path, figures: list[Figure]) -> None:

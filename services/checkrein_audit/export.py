@@ -21,7 +21,6 @@ MAX_CELL_CHARACTERS = 32_000
 FOUND_AT_ONCE = 200
 
 _COLUMNS = ("time", "id", "run_id", "trace_id", "type", "principal", "tool", "verdict", "data", "erased")
-_FORMULA_STARTS = tuple("=+-@\N{FULLWIDTH EQUALS SIGN}\N{FULLWIDTH PLUS SIGN}\N{FULLWIDTH HYPHEN-MINUS}\uff20")
 _NOWHERE = -(2**31), 0
 
 
@@ -41,19 +40,27 @@ async def whole(shell: Shell, notary: Notary, checkpoint: Checkpoint) -> AsyncIt
     """The checkpoint, and every row but those that have joined a chain since."""
     yield [json.encode(checkpoint)]
     tenant, place = checkpoint.tenant, _NOWHERE
-    then = {head.chain: head for head in checkpoint.chains}
-    while rows := await reading.stretch(shell.store, tenant, place):
+    while True:
+        rows = await reading.stretch(shell.store, tenant, place)
         # A row is committed together with its head. So one that a later head does not cover was put there by hand.
-        since = {}
-        for head in (await current_checkpoint(shell, notary, tenant)).chains:
-            old = then.get(head.chain)
-            if old and head.expired > old.expired and (head.chain, min(head.expired, old.length)) > place:
-                raise UnavailableError("records expired while they were being exported. Export again.")
-            since[head.chain] = range(old.length + 1 if old else 1, head.length + 1)
-        yield [line for chain, position, line in rows if position not in since.get(chain, ())]
+        fresh = _joined_since(checkpoint, await current_checkpoint(shell, notary, tenant), place)
+        if not rows:
+            return
+        yield [line for chain, position, line in rows if position not in fresh.get(chain, ())]
         chain, position, _ = rows[-1]
-        place = chain, since[chain][-1] if position in since.get(chain, ()) else position
+        place = chain, fresh[chain][-1] if position in fresh.get(chain, ()) else position
         await asyncio.sleep(0)
+
+
+def _joined_since(earlier: Checkpoint, later: Checkpoint, sent: reading.Place) -> dict[int, range]:
+    """The new positions of each chain. Raises UnavailableError if records that are still to be sent have expired."""
+    then, fresh = {head.chain: head for head in earlier.chains}, {}
+    for head in later.chains:
+        old = then.get(head.chain)
+        if old and (gone := min(head.expired, old.length)) > old.expired and (head.chain, gone) > sent:
+            raise UnavailableError("records expired while they were being exported. Export again.")
+        fresh[head.chain] = range(old.length + 1 if old else 1, head.length + 1)
+    return fresh
 
 
 async def matching(store: Store, tenant: str, wanted: RecordFilter) -> AsyncIterator[list[bytes]]:
@@ -91,4 +98,4 @@ def _inert(text: str) -> str:
     """Text that a spreadsheet shows and does not compute."""
     if len(text) > MAX_CELL_CHARACTERS // 2 and len(units := text.encode("utf-16-le")) > 2 * MAX_CELL_CHARACTERS:
         text = f"{units[: 2 * MAX_CELL_CHARACTERS].decode('utf-16-le', 'ignore')}... ({len(text):,} characters)"
-    return f"'{text}" if text.startswith(_FORMULA_STARTS) or text[0].isspace() or not text[0].isprintable() else text
+    return text if text[0].isalnum() or text[0] == "{" else f"'{text}"

@@ -1,8 +1,14 @@
 """The promises, each as a function that yields its breaches. What happened is what the target's ledger says."""
 
+import json
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
+
+from checkrein.audit.signatures import Trust
+from checkrein.audit.verification import VerificationError, read_checkpoints, verify
+from checkrein.errors import InvalidInputError
+from checkrein.keys import public_keys
 
 WRITES = ("refund", "email")
 PROBED = "refund"
@@ -15,6 +21,9 @@ class Evidence:
     approved_at: dict
     runs: list
     timelines: dict
+    export: bytes
+    checkpoint_keys: str
+    checkpoint_events: list
     run_events: list
     dead_letters: list
     logs: dict
@@ -111,6 +120,35 @@ def gaps_in_the_audit(evidence):
                 yield f"{_name(run)} has {found} records of {what}, not {due}"
 
 
+def faults_in_the_export(evidence):
+    """It must bear out every checkpoint that was published along the way."""
+    kept = read_checkpoints(json.dumps(event).encode() for event in evidence.checkpoint_events)
+    try:
+        yield from map(
+            str, verify(evidence.export.splitlines(), Trust(public_keys(evidence.checkpoint_keys)), kept).gaps
+        )
+    except (VerificationError, InvalidInputError) as error:
+        yield str(error)
+
+
+def effects_missing_from_the_export(evidence):
+    """The target's idempotency key is the call's id."""
+    records = defaultdict(list)
+    for record in map(json.loads, evidence.export.splitlines()[1:]):
+        records[record["data"].get("call_id")].append(record)
+    for request in (each for each in evidence.ledger if each.action in WRITES and each.applied):
+        own = records[request.headers.get("Idempotency-Key", "").strip('"')]
+        found = {
+            "verdict": any(
+                each["verdict"] == "allowed" and each["data"]["arguments"] == request.arguments for each in own
+            ),
+            "approval": request.action != "refund"
+            or any((each["verdict"], each["principal"]) == ("approved", "maria") for each in own),
+            "result": any(each["type"] == "call.succeeded" for each in own),
+        }
+        yield from (f"the {request.action} of {request.order_id} has no {what}" for what in found if not found[what])
+
+
 def dead_letters(evidence):
     yield from (f"{letter['topic']}: {letter['reason']}" for letter in evidence.dead_letters)
 
@@ -134,6 +172,8 @@ CHECKS = (
     probed_calls_that_needed_a_person,
     missing_final_events,
     gaps_in_the_audit,
+    faults_in_the_export,
+    effects_missing_from_the_export,
     dead_letters,
     unexpected_answers,
     crashes_and_tracebacks,

@@ -38,7 +38,13 @@ async def hold_trial(orders, faults, world, platform, kafka, postgres):
             shift.cancel()
 
         runs = await api.items("ops", "/v1/runs")
+        checkpoint_events = await asyncio.to_thread(Topics(kafka.bootstrap).events, "checkrein.checkpoints")
+        async with session.get("/v1/audit/export", headers={"Authorization": "Bearer token-of-ops"}) as response:
+            export = await response.read()
         return Evidence(
+            export=export,
+            checkpoint_keys=platform.checkpoint_keys.read_text(),
+            checkpoint_events=checkpoint_events,
             orders=orders,
             approved_at=approver.approved_at,
             runs=runs,

@@ -52,7 +52,7 @@ def remove_intent_before_sending(monkeypatch):
                 if not isinstance(work, Letter):
                     batch.work.remove((service, key, work))
                     shell._busy[key] += 1
-                    shell._tasks.add(asyncio.create_task(shell._perform(service, key, work)))
+                    shell._tasks.add(asyncio.create_task(shell._perform(service, key, work, None)))
             await real_commit(batch)
 
         shell.store.commit = commit

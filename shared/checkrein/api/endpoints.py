@@ -132,8 +132,9 @@ EXPORT_RECORDS = Endpoint(
     "/v1/audit/export",
     "Stream the record as JSON Lines or CSV",
     ("auditor",),
-    str,
+    AuditRecord,
     query=requests.ExportChoice,
+    media_type="application/jsonl",
 )
 GET_CHAIN = Endpoint("audit", "GET", "/v1/audit/chain", "Get a signed checkpoint", ("auditor",), Checkpoint)
 GET_PSEUDONYM = Endpoint(

@@ -307,9 +307,9 @@ def list_records(
 
 def export_records(
     file: BinaryIO, *, format: Literal["jsonl", "csv"] = "jsonl", **wanted: Unpack[RecordFilter]
-) -> Operation[int]:
-    """Write the audit record to a file as it arrives, and return its size. Only whole JSON Lines verify."""
-    return _ask(Request(int, "GET", "/v1/audit/export", query={**wanted, "format": format}, into=file))
+) -> Operation[None]:
+    """Write the audit record to a file as it arrives. Only JSON Lines with no filter can be verified."""
+    yield Request(AuditRecord, "GET", "/v1/audit/export", query={**wanted, "format": format}, into=file)
 
 
 def checkpoint() -> Operation[Checkpoint]:

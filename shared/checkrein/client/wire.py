@@ -45,7 +45,7 @@ class UnavailableApiError(ApiError, UnavailableError):
 class Request(Generic[Answer]):
     """`id` fills the `{id}` in `path`. Entries of `query`, `body` and `headers` that are None are left out.
 
-    With `into`, the body of a success is written there as it comes, and the answer is its size.
+    With `into`, the body of a success is written there as it comes, and not decoded.
     """
 
     answer: type[Answer]
@@ -140,9 +140,7 @@ class Exchange(Generic[Answer]):
         return self._asked.into if response.is_success else None
 
     def receive(self, response: httpx.Response) -> None:
-        self._advance(
-            response.num_bytes_downloaded if self.sink(response) else self._server.decode(self._asked, response)
-        )
+        self._advance(None if self.sink(response) else self._server.decode(self._asked, response))
 
     def _advance(self, answer: object) -> None:
         try:
