@@ -19,7 +19,6 @@ from checkrein import keys
 from checkrein.api.endpoints import ENDPOINTS, Endpoint
 from checkrein.api.routes import View, view
 from checkrein.api.tokens import Tokens
-from checkrein.audit.configs import config_notes
 from checkrein.audit.signatures import Notary
 from checkrein.config.loading import load_config
 from checkrein.config.schema import Config
@@ -30,6 +29,7 @@ from checkrein.redaction.configured import redactor_for
 from checkrein.redaction.logs import redact_logs
 from checkrein.resources import moment
 from checkrein.settings import SERVICES, Settings
+from checkrein.shell.config_records import ConfigRecorder
 from checkrein.shell.database import open_database
 from checkrein.shell.loop import Shell
 from checkrein.shell.migrate import upgrade
@@ -104,6 +104,7 @@ class Assembly:
     upstreams: dict[str, forwarding.Upstream] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     parts: Parts | None = None
+    recorder: ConfigRecorder | None = None
     editions: list[Edition] = field(default_factory=list)
     """The last is in force. Any others still have work under way."""
 
@@ -118,10 +119,8 @@ class Assembly:
     async def record_config(self, type: str = "config.loaded", **more: object) -> None:
         """Have each service record the config that is in force. The shell must be running."""
         if self.parts:
-            shell, config = self.parts.shell, self.editions[-1].config
-            await asyncio.gather(
-                *(shell.tell(name, config_notes(config, name, type, **more)) for name in self.parts.local)
-            )
+            self.recorder = self.recorder or ConfigRecorder(self.parts.shell, lambda: self.config)
+            await self.recorder.record(type, **more)
 
     async def require_health(self) -> None:
         if self.shell:

@@ -17,7 +17,7 @@ def observe(assembly: Assembly, names: list[str], cleanup: AsyncExitStack) -> Ro
     """Have commits and requests counted, logged and traced, and return the route of the metrics. Raises ConfigError."""
     tracers, views = open_tracers(names, cleanup), assembly.views
     if assembly.shell:
-        assembly.shell.after_commit = partial(commits.observe, tracers)
+        assembly.shell.after_commit.append(partial(commits.observe, tracers))
     if tracers and "planner" in assembly.upstreams:
         views |= {each: traced(each, views[each], tracers["gateway"]) for each in (START_RUN, CALL_TOOL)}
     views |= {each: counted(each, view) for each, view in views.items()}

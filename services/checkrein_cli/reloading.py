@@ -14,12 +14,12 @@ from typing import NoReturn
 
 from msgspec import to_builtins
 
-from checkrein.audit.configs import tenants_of
 from checkrein.config.schema import Config
 from checkrein.errors import CheckreinError, ConfigError, summarize
 from checkrein.messages import Noted
 from checkrein.resources import moment
 from checkrein.settings import Settings, restored_on_failure
+from checkrein.shell.config_records import tenants_of
 from checkrein_cli.assembly import Assembly, Parts
 
 LINK_POLL_SECONDS = 1.0

@@ -147,10 +147,10 @@ def test_with_the_audit_service_down_nothing_is_lost(platform, api, checkrein):
 
 
 @only_embedded
-async def test_an_export_verifies_however_its_lines_were_saved(platform, checkrein):
+async def test_an_export_verifies_however_its_lines_were_saved(platform, checkrein, tmp_path):
     async with AsyncClient(platform.url, "token-of-auditor") as client:
         await client.export_records(content := io.BytesIO())
-    Path("a.jsonl").write_bytes(b"\xef\xbb\xbf" + content.getvalue().replace(b"\n", b"\r\n\r\n"))
+    (tmp_path / "a.jsonl").write_bytes(b"\xef\xbb\xbf" + content.getvalue().replace(b"\n", b"\r\n\r\n"))
     assert checkrein("audit", "verify", "a.jsonl")[0] == 0
 
 

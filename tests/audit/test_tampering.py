@@ -103,14 +103,7 @@ async def test_any_change_to_an_export_is_caught_at_its_first_bad_line(export):
         for seed in SEEDS:
             dice, damaged = Random(seed), list(export)
             first_bad = damage(dice, damaged, dice.randrange(len(export)))
-            if first_bad == 0 and damage is change and same_checkpoint(damaged[0], export[0]):
-                continue
             assert fault(damaged).line == first_bad + 1, (damage.__name__, seed)
-
-
-def same_checkpoint(one, other):
-    """A time may be written with a small t or z."""
-    return one.replace(b"t08:", b"T08:").replace(b'z"', b'Z"') == other
 
 
 @on_sqlite

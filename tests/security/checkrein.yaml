@@ -12,6 +12,7 @@ oidc:
   claims: {roles: groups, tenant: org.id}
   roles:
     staff: [requester]
+    review: [auditor]
     treasury: [approver, finance]
 
 tools:

@@ -11,6 +11,7 @@ PEOPLE = {
     "maria": {"groups": ["treasury"], "org": {"id": "default"}},
     "omar": {"groups": ["staff", "treasury"], "org": {"id": "default"}},
     "rival": {"groups": ["staff", "treasury"], "org": {"id": "other"}},
+    "ines": {"groups": ["staff", "review"], "org": {"id": "third"}},
     "guest": {"groups": ["approver", "operator"], "org": {"id": "default"}},
 }
 

@@ -42,6 +42,18 @@ def test_a_person_who_signed_in_approves_a_refund(api, signed_in, world, order):
     assert world.actions(order) == ["refund"]
 
 
+def test_a_tenant_that_only_the_provider_names_finds_the_config_in_its_record(api, signed_in, order):
+    ines = signed_in("ines")
+    body(api.submit(call("refund", order_id=order), headers=ines), 202)
+
+    def told():
+        records = body(api.get("/v1/audit/records?type=config.loaded", headers=ines))["items"]
+        return {each["stream"]: each["data"]["config"] for each in records}
+
+    configs = eventually(told, lambda found: found.keys() == {"planner", "executor", "approval"})
+    assert (configs["executor"]["tools"]["wire"]["quorum"], configs["executor"]["principals"]) == (2, {})
+
+
 def test_a_group_that_the_config_does_not_list_grants_nothing(api, signed_in, world, order):
     run = api.start(call("refund", order_id=order))
 

@@ -114,6 +114,8 @@ def delete(step: Step, message: Forget) -> Note | Refusal:
     shelf = step.get(Shelf, message.note_id.partition(".")[0])
     notes = [note for note in shelf.notes if may_see(message.caller, shelf, note)] if shelf else []
     is_there = any(note.id == message.note_id for note in notes)
+    if is_there:
+        step.note(message.caller.tenant, message.caller.name, "memory.deleted", note_id=message.note_id)
     return (shelf and is_there and shelf.take(message.note_id)) or not_found("note")
 
 

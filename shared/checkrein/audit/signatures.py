@@ -31,10 +31,10 @@ class Trust:
 
     def accepts(self, statement: Signed) -> bool:
         try:
-            self._keys[statement.key].verify(bytes.fromhex(statement.signature), _text(statement))
+            self._keys[statement.key].verify(signature := bytes.fromhex(statement.signature), _text(statement))
         except (KeyError, ValueError, InvalidSignature):
             return False
-        return statement.signature == statement.signature.lower()
+        return signature.hex() == statement.signature
 
 
 class Notary(Trust):

@@ -68,7 +68,7 @@ class Shell:
         self.process = Process({each.name: each for each in services}, worker, clock, entropy, publish is not None)
         self.store = store
         self.watchers = Watchers(float("inf") if store.database.exclusive else POLL_SECONDS)
-        self.after_commit: Callable[[Batch], None] = lambda batch: None
+        self.after_commit: list[Callable[[Batch], None]] = []
         self._troubles: dict[str, str] = {}
         self._publish = publish
         self._sweeper = Sweeper(self.process, store)
@@ -198,7 +198,8 @@ class Shell:
             else:
                 await self._set_aside(deliveries[0], error)
             return
-        self.after_commit(batch)
+        for observe in self.after_commit:
+            observe(batch)
         for position, delivery in enumerate(deliveries):
             delivery.settle(batch.answers[position])
         for state, _ in batch.changed.values():
