@@ -177,6 +177,7 @@ def _origin(run: Run) -> dict[str, str | None]:
     return {
         "run": run.id,
         "agent": run.agent,
+        "version": run.version,
         "started": f"{local_time(run.created_at)} by {run.requester}",
         "event": f"{run.cause.id} from {run.cause.source}" if run.cause else None,
         "context": to_json(run.context) if run.context else None,

@@ -1,5 +1,6 @@
 import json
 
+import psutil
 import pytest
 
 from tests.e2e.api import body, codes, effects, eventually, state
@@ -111,6 +112,32 @@ def test_a_token_in_the_env_file_is_rotated_and_revoked(platform, api):
     variables.unlink()
     platform.reload()
     assert (accepts(api, "second"), accepts(api, "fallback")) == (False, True)
+
+
+def test_a_new_channel_is_notified(platform, api, world, order):
+    with platform.editing() as config:
+        webhook = {"url": "${WORLD_URL}/api/chat", "body": {"order_id": order}}
+        config["notifications"] = {"chat": {"events": ["requested"], "webhook": webhook}}
+    api.start(call("refund", order_id=order))
+    assert eventually(lambda: world.actions(order)) == ["chat"]
+
+
+def test_old_sandboxes_are_closed_once_the_work_under_way_has_ended(bubblewrap, platform, api, world, order):
+    def sandboxes():
+        return {child.pid for child in psutil.Process(platform.pids[0]).children()}
+
+    (platform.folder / "boxed.py").write_text("def count() -> int:\n    return 1\n")
+    with platform.editing() as config:
+        config["tools"]["count"] = {"python": "boxed:count", "effect": "read", "sandbox": True}
+    old = eventually(sandboxes)
+    world.plan(order, "email", HOLD)
+    run = api.start(call("email", order_id=order))
+    eventually(lambda: world.received(order))
+    platform.reload()
+    assert old < eventually(sandboxes, lambda now: now - old)
+    world.release(order)
+    assert effects(api.finish(run)) == [("email", "done")]
+    eventually(lambda: old.isdisjoint(sandboxes()))
 
 
 def test_another_database_is_refused(platform):
