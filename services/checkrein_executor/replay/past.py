@@ -1,16 +1,18 @@
 """Reads an export into what the executor did, in order. Results and all else that no verdict rests on are dropped."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Raw, Struct, json
 
 from checkrein.errors import InvalidInputError
 from checkrein.resources import Level, Panel
+
+Data = TypeVar("Data")
 
 _VERDICTS = {"call.started", "call.held", "call.refused"}
 _TOLD = _VERDICTS | {"call.edited", "call.succeeded", "call.failed"}
@@ -115,14 +117,22 @@ def in_order(runs: Iterable[PastRun]) -> list[Deed]:
     return sorted(deeds, key=lambda deed: deed.time)
 
 
+def _legible(decode: Callable[[Raw], Data], line: _Line) -> Data | None:
+    """A mask in place of a word that the replay goes by leaves no more to go on than an erasure."""
+    try:
+        return None if line.erased else decode(line.data)
+    except msgspec.ValidationError:
+        return None
+
+
 def _take(run: PastRun, run_id: str, line: _Line) -> None:
     run.tenant, run.requester = line.tenant, line.requester or ""
-    if line.type == "run.started" and not line.erased:
-        run.opening = _opening(line.data)
+    if line.type == "run.started":
+        run.opening = _legible(_opening, line)
     elif line.stream == "executor":
         run.deeds[line.number] = None
         if line.type in _TOLD or line.type == "fact.read":
-            told = None if line.erased else (_told if line.type in _TOLD else _reading)(line.data)
+            told = _legible(_told if line.type in _TOLD else _reading, line)
             if told and told.policy is None and line.type == "call.started":  # A retry, or a fact or probe of the call.
                 return
             kind = line.type if told or line.verdict else "erased"
