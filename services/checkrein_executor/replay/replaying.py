@@ -5,6 +5,7 @@ no business key and is no earlier call.
 """
 
 import random
+from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -24,7 +25,7 @@ from checkrein_executor.replay.gates import Gates
 from checkrein_executor.replay.past import Deed, PastRun, Reading, Told, in_order
 from checkrein_executor.replay.tallies import Tallies
 from checkrein_executor.replay.verdicts import ALLOW, CANNOT_TELL, DENY, Case, Verdict, judge_again, recorded
-from checkrein_executor.tables import TABLES
+from checkrein_executor.tables import LEDGERS, TABLES
 
 _INCOMPLETE = "Records of its run have expired, been erased or been left out of the export."
 
@@ -60,8 +61,13 @@ class _Open:
 
 def replay(config: Config, runs: Mapping[str, PastRun]) -> Report:
     past = _Past(config, runs)
-    for deed in in_order(runs.values()):
+    deeds = in_order(runs.values())
+    left = Counter(deed.run_id for deed in deeds)
+    for deed in deeds:
         past.hear(deed)
+        left[deed.run_id] -= 1
+        if not left[deed.run_id]:
+            past.forget(deed.run_id)
     return past.report
 
 
@@ -69,7 +75,7 @@ class _Past:
     def __init__(self, config: Config, runs: Mapping[str, PastRun]) -> None:
         self.report = Report(0, [], [])
         self._config, self._runs, self._gates, self._tallies = config, runs, Gates(config), Tallies()
-        # It is never committed, and so holds every state from start to end.
+        # It is never committed, and so keeps the states from one call to the next.
         self._step = Step(TABLES, lambda *_: None, random.Random(), now=0, worker="replay", has_room=True)
         self._open: dict[str, _Open] = {}
         self._ancestors: dict[str, tuple[Ancestor, ...]] = {}
@@ -95,6 +101,14 @@ class _Past:
             each.call.proposed, each.call.permits = each.call.arguments, []
         if deed.type in ("call.succeeded", "call.failed", "call.refused"):
             self._end(ledger, self._open.pop(told.call_id), deed.type)
+
+    def forget(self, run_id: str) -> None:
+        """The run has no more deeds. Only others of its family could still need its ledger."""
+        ledger = self._step.get(Ledger, run_id)
+        if ledger and not (ledger.children or ledger.mandate.ancestors):
+            self._tallies.forget(ledger.entries)
+            self._heard.pop(run_id, None)
+            del self._step.states[LEDGERS, run_id]
 
     def _pass_over(self, deed: Deed) -> None:
         """The verdict that follows an approval is of the same call, whose id may have been erased."""

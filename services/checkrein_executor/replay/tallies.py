@@ -1,7 +1,7 @@
 """What the caps would have held, had the proposed config been in force all along."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 
 from checkrein.shell.meters import Meter, Tally
@@ -38,6 +38,11 @@ class Tallies:
                 if counts:
                     tallies[charge.meter].add(charge.amount, at=charge.at, window=charge.window)
                     self._counted[call_id].append((tallies[charge.meter], charge))
+
+    def forget(self, call_ids: Iterable[str]) -> None:
+        """These will never be taken back."""
+        for call_id in call_ids:
+            self._counted.pop(call_id, None)
 
     def take_back(self, call_id: str) -> None:
         for tally, charge in self._counted.pop(call_id, ()):
