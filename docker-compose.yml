@@ -25,6 +25,7 @@ x-backend-environment: &backend-environment
   CHECKREIN_KAFKA: kafka:9092
   CHECKREIN_DATABASE_URL: postgresql://checkrein:${POSTGRES_PASSWORD:?set it in .env}@postgres/checkrein
   CHECKREIN_PSEUDONYM_KEY: ${CHECKREIN_PSEUDONYM_KEY:?set it in .env}
+  CHECKREIN_METRICS_TOKEN: ${CHECKREIN_METRICS_TOKEN:-}
   SHOP_TOKEN: ${SHOP_TOKEN:?set it in .env}
   MARIA_TOKEN: ${MARIA_TOKEN:?set it in .env}
   OPS_TOKEN: ${OPS_TOKEN:?set it in .env}
@@ -36,6 +37,7 @@ services:
     ports: ["127.0.0.1:8080:8080"]
     volumes: [*examples]
     environment:
+      CHECKREIN_METRICS_TOKEN: ${CHECKREIN_METRICS_TOKEN:-}
       CHECKREIN_PLANNER_URL: http://planner:8080
       CHECKREIN_EXECUTOR_URL: http://executor:8080
       CHECKREIN_APPROVAL_URL: http://approval:8080

@@ -26,13 +26,16 @@ from benchmarks.rig import MODES, Rig
 from benchmarks.routing import routing
 from benchmarks.rules import rules
 from benchmarks.speed import latency, streaming, throughput, trigger
+from benchmarks.telemetry import telemetry
 from benchmarks.waiting import waiting
 from deploy.local import LocalError
 
 # They share one platform, so the first must find it unused and the last may leave it broken.
 PARTS = {part.__name__: part for part in (idle, throughput, streaming, latency, trigger, clients, growth, recovery)}
 # These set up what they need themselves, and are embedded only.
-LONG_PARTS = {part.__name__: part for part in (waiting, rules, redaction, replay, routing, evaluation, audit, overload)}
+LONG_PARTS = {
+    part.__name__: part for part in (waiting, rules, redaction, replay, routing, evaluation, telemetry, audit, overload)
+}
 
 
 async def measure(mode: str, options: argparse.Namespace, folder: Path, figures: list[Figure]) -> None:

@@ -28,6 +28,7 @@ class Rig:
         self.world = World()
         self.kafka: Kafka | None = None
         self.postgres: Postgres | None = None
+        self.variables: Mapping[str, str] = {}
         self._port = free_port()
         self._deployed = ExitStack()
 
@@ -51,7 +52,7 @@ class Rig:
     def deploy(self, replicas: Mapping[str, int] | None = None) -> None:
         """Start the platform, in place of the one that runs and on the same data."""
         self._deployed.close()
-        env = {"WORLD_URL": f"http://127.0.0.1:{self.world.port}"}
+        env = {"WORLD_URL": f"http://127.0.0.1:{self.world.port}", **self.variables}
         kafka, database = (self.kafka.bootstrap, self.postgres.url) if self.kafka and self.postgres else (None, None)
         self.platform = Platform(self._config, self.folder, env, kafka, database, replicas, self._port)
         began = time.perf_counter()

@@ -11,7 +11,7 @@ from msgspec import Raw
 from checkrein.cloudevents import write_event
 from checkrein.config.destinations import Channel, Destination
 from checkrein.config.schema import Config
-from checkrein.messages import Message
+from checkrein.messages import Message, Subject
 from checkrein.resources import Approval
 from checkrein.shell.step import Due, Event, Step
 from checkrein_approval.state import Delivery, StoredApproval
@@ -26,6 +26,7 @@ class Attempt:
     delivery: Delivery
     approval: Approval
     worker: str
+    subject: Subject
 
 
 @dataclass(slots=True)
@@ -33,6 +34,7 @@ class Abandoned:
     """The work of saying so in the log, which a step cannot do."""
 
     delivery: Delivery
+    subject: Subject
 
 
 class Attempted(Message):
@@ -74,7 +76,7 @@ def attempt(step: Step, delivery_id: str) -> None:
         _abandon(step, delivery, approval)
     elif step.has_room:
         delivery.worker = step.worker
-        step.start(delivery, Attempt(delivery, approval.public(), step.worker))
+        step.start(delivery, Attempt(delivery, approval.public(), step.worker, approval.subject))
     else:
         delivery.next_at = step.now + NO_ROOM_PAUSE_SECONDS
 
@@ -134,4 +136,4 @@ def _abandon(step: Step, delivery: Delivery, approval: StoredApproval) -> None:
         error=delivery.error,
     )
     step.delete(Delivery, delivery.id)
-    step.start(delivery, Abandoned(delivery))
+    step.start(delivery, Abandoned(delivery, approval.subject))

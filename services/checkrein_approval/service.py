@@ -10,6 +10,7 @@ from checkrein.outbound import Outbound
 from checkrein.shell.service import Service
 from checkrein.shell.step import Step
 from checkrein.telemetry.census import Rows
+from checkrein.telemetry.logs import working_for
 from checkrein.telemetry.spans import Trace
 from checkrein_approval import courier, deliveries, machine, telemetry
 from checkrein_approval.desk import Desk
@@ -39,6 +40,7 @@ class Approvals(Service):
         yield read_decision(self._config, record)
 
     async def perform(self, work: deliveries.Attempt | deliveries.Abandoned) -> AsyncIterator[Message]:
+        working_for.set(work.subject)
         if isinstance(work, deliveries.Attempt):
             yield await courier.deliver(self._config, self._outbound, work)
         else:

@@ -23,9 +23,11 @@ tools:
       order: {tool: get_order, arguments: {order_id: args.order_id}}
   email: {parameters: *order, http: {method: POST, url: "${WORLD_URL}/api/email"}, approval: none}
   chatter: {python: "chatty_tools:chatter", effect: read}
+  ask_clerk: {agent: clerk, description: Ask the clerk., approval: none}
 
 agents:
-  support: {instructions: You handle orders., tools: [get_order, refund, email, chatter]}
+  clerk: {instructions: You look orders up., tools: [get_order]}
+  support: {instructions: You handle orders., tools: [get_order, refund, email, chatter, ask_clerk]}
 
 triggers:
   - {topic: telemetry.returns, agent: support, as: shop, input: "{{ event.data.script }}"}

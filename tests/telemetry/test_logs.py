@@ -25,6 +25,14 @@ def test_each_line_is_json_and_what_is_logged_for_a_run_carries_its_trace_id(api
     assert (ended["service"], ended["message"]) == ("planner", "run.completed")
 
 
+def test_personal_data_is_masked_in_a_message_and_in_a_traceback(api, embedded):
+    run = api.run(call("chatter", text="write to li.na@example.com!"))
+    heard, raised, _ = [line for line in logged(embedded) if line.get("run_id") == run["id"]]
+    assert "write to" in heard["message"]
+    assert "write to" in raised["exception"]
+    assert "li.na@" not in embedded.log("all")
+
+
 def test_a_plain_line_names_its_trace_and_cannot_act_on_the_terminal():
     subject = Subject("run_1", "default", "shop", "support", "ab" * 16)
     record = logging.makeLogRecord({"msg": "a\x1b[2J\nb", "levelname": "INFO", "checkrein_subject": subject})

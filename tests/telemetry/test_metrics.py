@@ -1,10 +1,14 @@
 """What /metrics counts, who may read it, and the alerts that are built on it."""
 
 import httpx
+import pytest
 from ruamel.yaml import YAML
 from sqlalchemy import create_engine
+from starlette.requests import Request
 
+from checkrein.errors import Refusal
 from checkrein.telemetry.census import by_status
+from checkrein.telemetry.scraping import Scrapes
 from checkrein_approval.state import APPROVALS
 from checkrein_planner.tables import RUNS
 from deploy.local.prometheus import MONITORING, promtool
@@ -73,6 +77,13 @@ def test_counting_what_waits_does_not_read_the_rows_at_rest():
 def test_without_a_token_a_scrape_that_comes_through_a_proxy_is_refused(embedded):
     answer = httpx.get(f"{embedded.url}/metrics", headers={"X-Forwarded-For": "192.0.2.7"}, trust_env=False)
     assert "CHECKREIN_METRICS_TOKEN" in problem(answer, 401)
+
+
+async def test_without_a_token_a_scrape_from_another_machine_is_refused(monkeypatch):
+    monkeypatch.delenv("CHECKREIN_METRICS_TOKEN", raising=False)
+    request = Request({"type": "http", "headers": [], "client": ("192.0.2.7", 40000)})
+    with pytest.raises(Refusal, match="own machine"):
+        await Scrapes(["gateway"], None, None, None).answer(request)
 
 
 def test_every_alert_passes_its_promtool_test():

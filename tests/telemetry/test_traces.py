@@ -4,7 +4,7 @@ import secrets
 
 from tests.e2e.api import eventually
 from tests.telemetry.conftest import logged, scrape
-from tests.world import Reply, call
+from tests.world import Reply, call, script
 
 END = "invoke_agent support", "record run.completed"
 
@@ -28,6 +28,13 @@ def test_a_python_tool_is_given_its_span(api, world, receiver, order):
     run = api.run(call("chatter", text="hello"))
     [span] = [span for span in receiver.trace(run["trace_id"], *END) if span.name == "execute_tool chatter"]
     assert world.told(order)[0]["result"] == f"00-{run['trace_id']}-{span.id}-01"
+
+
+def test_a_sub_agent_lies_under_the_call_that_started_it(api, receiver):
+    run = api.run(call("ask_clerk", task=script("Found.")))
+    spans = {span.name: span for span in receiver.trace(run["trace_id"], *END, "invoke_agent clerk")}
+    assert spans["invoke_agent clerk"].parent == spans["call ask_clerk"].id
+    assert spans["call ask_clerk"].parent == spans["invoke_agent support"].id
 
 
 def test_a_trace_stays_whole_over_a_crash_while_its_run_waits(api, embedded, receiver, order):
