@@ -2,6 +2,7 @@
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.errors import GroupLoadInProgressError
 
 
 async def records_behind(
@@ -18,6 +19,8 @@ async def records_behind(
         return 0
     firsts = await observer.beginning_offsets(partitions)
     committed = await admin.list_consumer_group_offsets(group, partitions=partitions)
+    if not committed:  # A broker that has just started says so for the whole group, and the client passes over that.
+        raise GroupLoadInProgressError
     return sum(
         max(0, ends[each.partition] - max(firsts[each], committed[each].offset, starts.get(each.partition, 0)))
         for each in partitions

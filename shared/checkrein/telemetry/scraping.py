@@ -2,10 +2,10 @@
 
 import asyncio
 import hmac
+import logging
 import os
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from ipaddress import ip_address
 
 from sqlalchemy import func, select
@@ -33,6 +33,8 @@ LAG = Gauge("checkrein_consumer_lag", "Kafka records that a service has yet to c
 _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-real-ip")
 
 Lag = Callable[[], Awaitable[dict[tuple[str, str], int]]]
+
+log = logging.getLogger("checkrein")
 
 
 class Scrapes:
@@ -93,8 +95,12 @@ async def _measure_outbox(service: Service, store: Store) -> None:
 
 
 async def _if_possible(measurement: Awaitable[None]) -> None:
-    with suppress(UnavailableError, TimeoutError):
+    try:
         await asyncio.wait_for(measurement, MEASURE_SECONDS)
+    except (UnavailableError, TimeoutError):
+        pass  # The shell has said once what is away.
+    except Exception:  # The other metrics are needed most when something is amiss.
+        log.exception("a gauge could not be measured")
 
 
 def _is_local(request: Request) -> bool:
