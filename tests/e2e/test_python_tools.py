@@ -29,6 +29,7 @@ def test_an_async_function_gets_a_context_that_the_model_cannot_supply(api, worl
     assert codes(world.told(order)) == ["ok", "invalid_arguments"]
     context = world.told(order)[0]["result"]
     assert context.pop("idempotency_key")
+    assert context.pop("traceparent").startswith(f"00-{run['trace_id']}-")
     assert context == {
         "principal": "rival",
         "tenant": "other",
