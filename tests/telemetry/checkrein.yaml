@@ -32,4 +32,4 @@ agents:
 triggers:
   - {topic: telemetry.returns, agent: support, as: shop, input: "{{ event.data.script }}"}
 
-max_queued_runs: 5
+max_queued_runs: ${QUEUE:-3000}

@@ -21,7 +21,10 @@ QUEUE = 5
 
 @pytest.fixture(scope="module")
 def split(variables, kafka, postgres, topics, tmp_path_factory):
-    folder, env = tmp_path_factory.mktemp("telemetry"), variables | {"CHECKREIN_METRICS_TOKEN": TOKEN}
+    folder, env = (
+        tmp_path_factory.mktemp("telemetry"),
+        variables | {"CHECKREIN_METRICS_TOKEN": TOKEN, "QUEUE": str(QUEUE)},
+    )
     with Platform(CONFIG, folder, env, kafka.bootstrap, postgres.create_database("telemetry")) as platform:
         yield platform
         assert not any("exception" in line for service in SERVICES for line in logged(platform, service))
@@ -123,7 +126,7 @@ def test_lag_shows_the_events_that_wait_while_a_tenants_queue_is_full(api, split
         return scrape(split, "planner")("consumer_lag", service="planner", topic=TOPIC)
 
     world.plan(order, "model", *[HOLD] * QUEUE)
-    runs = [api.start("Hello.") for _ in range(QUEUE)]
+    runs = [eventually(lambda: api.submit("Hello."), lambda answer: answer.is_success).json() for _ in range(QUEUE)]
     sent = []
 
     def send_and_measure():
