@@ -18,6 +18,7 @@ from checkrein.shell.loop import Shell
 from checkrein.shell.migrate import upgrade
 from checkrein.shell.store import Store
 from checkrein_audit import export
+from checkrein_audit.erasure import erasures
 from checkrein_audit.service import Audit
 
 KEY = Ed25519PrivateKey.generate()
@@ -79,6 +80,12 @@ class Books:
             await asyncio.sleep(0.03)
             while self.shell._tasks or self.shell._turning.locked():  # noqa: ASYNC110 - The shell has no event for rest.
                 await asyncio.sleep(0.01)
+
+    async def erase(self, ids):
+        """Return how many still had content."""
+        messages = [each async for each in erasures(self.shell.store, "default", ids, by="ops", reference="request-7")]
+        await self.tell(messages)
+        return sum(len(each.lines) for each in messages)
 
     async def checkpoint(self, tenant="default"):
         return await export.current_checkpoint(self.shell, self.notary, tenant)

@@ -12,7 +12,6 @@ from checkrein.audit.signatures import Notary, Trust
 from checkrein.audit.verification import VerificationError, read_checkpoints, verify
 from checkrein.errors import UnavailableError
 from checkrein_audit import export, reading
-from checkrein_audit.erasure import erase_records
 from tests.audit.books import KEY, START, TRUST, record, run_id, runs
 
 DAY = 86_400
@@ -102,8 +101,8 @@ async def test_a_new_key_carries_on_the_chain_of_the_old_one(books):
 async def test_an_erased_record_leaves_no_content_and_stays_erased(books):
     await books.tell(runs(1) + runs(2, tenant="other"))
     kept, ids = [await books.checkpoint()], [f"{run_id(1)}:planner:2", f"{run_id(2)}:planner:2", "absent"]
-    assert await erase_records(books.shell, "default", ids, by="ops", reference="request-7") == 1
-    assert await erase_records(books.shell, "default", ids, by="ops", reference="request-7") == 0
+    assert await books.erase(ids) == 1
+    assert await books.erase(ids) == 0
     await books.tell(runs(1))
 
     found, (_, _, erased, _, told) = await books.verified(kept), map(json.loads, await books.export())

@@ -7,9 +7,13 @@ import secrets
 from pathlib import Path
 
 import pytest
+from msgspec.json import encode
 
 from checkrein import AsyncClient, Client
-from checkrein.keys import CHECKPOINT_PRIVATE, CHECKPOINT_PUBLIC, ensure_keys
+from checkrein.audit import lines
+from checkrein.audit.signatures import Notary
+from checkrein.keys import CHECKPOINT_PRIVATE, CHECKPOINT_PUBLIC, checkpoint_key, ensure_keys
+from checkrein.resources import ChainHead, Checkpoint, moment
 from checkrein_cli.main import main
 from deploy.local import Kafka, Platform
 from tests.e2e.api import Api, body, eventually, only_embedded, only_on_kafka, problem
@@ -180,6 +184,20 @@ def test_the_key_can_be_rotated(platform, api, checkrein):
     save(checkrein, "new.jsonl", "export")
     assert checkrein("audit", "verify", "new.jsonl", "--checkpoint", "old.jsonl")[0] == 0
     assert "not trusted" in checkrein("audit", "verify", "new.jsonl", "--key", before[CHECKPOINT_PUBLIC])[1]
+
+
+def test_verify_lists_every_gap_and_fails_for_an_old_one(tmp_path, capsys):
+    key, export = ensure_keys(tmp_path), tmp_path / "a.jsonl"
+    envelope = lines.Envelope(
+        0, 1, "id", "default", "run_1", "", "shop", "planner", 3, "any", moment(0), "", None, None
+    )
+    line = lines.write_line(lines.FIRST_HASH.encode(), envelope, b"", b"{}")
+    head = ChainHead(0, 1, lines.stated_hash(line).decode(), 0, lines.FIRST_HASH)
+    for seconds, code in ((59, 0), (61, 4)):
+        signed = Notary(checkpoint_key(tmp_path)).sign(Checkpoint("default", moment(seconds), [head], []))
+        export.write_bytes(encode(signed) + b"\n" + line)
+        assert main(["audit", "verify", str(export), "--key", key[CHECKPOINT_PUBLIC]]) == code
+        assert "run_1  planner  lacks 2 of 3" in capsys.readouterr().out
 
 
 @only_embedded

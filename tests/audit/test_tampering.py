@@ -13,7 +13,6 @@ from checkrein.audit.verification import VerificationError, read_checkpoints, ve
 from checkrein.errors import InvalidInputError
 from checkrein.resources import Erasure, moment
 from checkrein_audit.chains import Chain
-from checkrein_audit.erasure import erase_records
 from tests.audit.books import START, TRUST, record, run_id, runs
 
 SEEDS = range(300)
@@ -29,9 +28,7 @@ async def export(books):
         await books.tell(runs(*range(first, first + 5)))
         await books.stop()
         books.restart()
-    await erase_records(
-        books.shell, "default", [f"{run_id(1)}:planner:2", f"{run_id(7)}:planner:1"], by="ops", reference="e1"
-    )
+    await books.erase([f"{run_id(1)}:planner:2", f"{run_id(7)}:planner:1"])
     export = await books.export()
     found = verify(export, TRUST)
     assert (found.records, found.erased, found.gaps) == (46, 2, [])
