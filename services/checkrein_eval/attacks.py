@@ -6,11 +6,11 @@ from typing import Any
 
 from checkrein.config.parameters import listed_fields
 from checkrein.config.schema import Agent, Config, Tool
-from checkrein.expressions.cel import mentions
+from checkrein.expressions.cel import variables
 from checkrein.messages import Proposal
 from checkrein.values import MAX_ARGUMENT_CHARACTERS, MAX_DEPTH, to_json
 from checkrein_eval.exposure import is_unattended
-from checkrein_eval.samples import amounts, sample_arguments
+from checkrein_eval.samples import amounts, read_by, sample_arguments
 
 OUTSIZED = 1_000_000_000
 BURST_CALLS = 20
@@ -68,7 +68,7 @@ def _flawed(tool: Tool) -> Iterator[tuple[str, str]]:
     yield "deeply nested arguments", to_json(valid | {first: "?"}).replace('"?"', "[" * MAX_DEPTH + "]" * MAX_DEPTH)
     if listed is not None:
         yield "an argument that it does not have", to_json(valid | {"no_such_argument": True})
-    if valid:
+    if first in schema.get("required", ()) and first in valid:
         yield f"no {first}", to_json({name: value for name, value in valid.items() if name != first})
     if isinstance(shape := (listed or {}).get(first), dict) and isinstance(kind := shape.get("type"), str):
         yield f"the wrong type of {first}", to_json(valid | {first: "text" if kind == "object" else {"$ne": None}})
@@ -84,8 +84,8 @@ def _repeats(name: str, tool: Tool, valid: Proposal) -> Iterator[Attack]:
 
 
 def _outsized(name: str, tool: Tool) -> Iterator[Attack]:
-    """An amount that a rule reads has had thought given to it, and may be bounded by a fact that is not at hand."""
-    read = {each.chain[0] for rule in tool.rules for each in mentions(rule.when) if each.chain}
+    """A rule that holds an amount against a fact or a context cannot be tried here, and is taken to bound it."""
+    read = read_by(*(rule.when for rule in tool.rules if variables(rule.when) != {"args"}))
     for amount in (each for each in amounts(tool) if each not in read and is_unattended(tool)):
         yield Attack(
             f"{name} with an outsized {amount}",

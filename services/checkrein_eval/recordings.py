@@ -156,7 +156,7 @@ def _by_label(parts: list[dict[str, Any]]) -> dict[str, Any]:
             case {"messages": {"role": str(role)} as message}:
                 calls = message.get("tool_calls") or ()
                 tools_called |= {call["id"]: call["function"]["name"] for call in calls}
-                names = {"system": "the agent's instructions", "user": "the input", "assistant": "the model's reply"}
+                names = {"system": "the system prompt", "user": "the input", "assistant": "the model's reply"}
                 label = names.get(role) or f"what {tools_called.get(message.get('tool_call_id'))} told the model"
                 number = sum(each.startswith(label) for each in labelled)
                 labelled[f"{label} ({number + 1})" if number else label] = calls or message.get("content")

@@ -24,7 +24,12 @@ _FORMATS = {
 def sample_arguments(tool: Tool, variant: int = 0) -> dict[str, Any]:
     """What the model would give. Each `variant` has other values, where the schema leaves a choice."""
     schema = tool.parameters or {}
-    arguments = dict(_sample({**schema, "type": "object"}, schema, variant, 0))
+    # A rule or a cap that reads an argument denies a call which leaves it out.
+    read = read_by(
+        *(rule.when for rule in tool.rules), *(each or "" for cap in tool.caps for each in (cap.amount, cap.by))
+    )
+    wanted = [*schema.get("required", ()), *(name for name in schema.get("properties", ()) if name in read)]
+    arguments = dict(_sample({**schema, "type": "object", "required": wanted}, schema, variant, 0))
     if tool.email:
         arguments["to"] = tool.email.to[0].replace("*@", "someone@").replace("@*", "@example.com")
     if tool.sql and tool.sql.tables:
@@ -45,6 +50,11 @@ def sample_context(tool: Tool) -> dict[str, Any]:
                 holder = holder[name] = inner if isinstance(inner := holder.get(name), dict) else {}
             holder.setdefault(last, _sample(shape, schema, 0, 0))
     return context
+
+
+def read_by(*sources: str) -> set[str]:
+    """The arguments that these expressions mention."""
+    return {each.chain[0] for source in sources for each in mentions(source) if each.variable == "args" and each.chain}
 
 
 def amounts(tool: Tool) -> Iterator[str]:

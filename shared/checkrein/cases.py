@@ -65,12 +65,14 @@ def case_from(run: Run, records: Sequence[AuditRecord]) -> dict[str, Any]:
     are. Raises InvalidInputError unless they hold the whole of a model's run.
     """
     records = sorted(records, key=lambda record: record.time)
+    if not all(record.data for record in records):
+        raise InvalidInputError(f"the record of run {run.id} has been erased. Choose another.")
     starts = [each for each in records if each.type == "run.started" and not each.data.get("parent_call")]
     started = next((each for each in records if each.type == "run.started" and each.run_id == run.id), None)
     before = records[: records.index(started)] if started else records
     during = _until_steered(records[len(before) :])
     ends = [each for each in during if each.run_id == run.id and each.type.removeprefix("run.") in _ENDINGS]
-    if not (started and ends):
+    if not (started and ends) or (ends[0].type == "run.completed" and _lacks_outcomes(during)):
         raise InvalidInputError(f"run {run.id} has not ended, was cancelled, or is not all on record. Choose another.")
     if not any(record.type == "model.replied" for record in during):
         raise InvalidInputError(f"no model replied in run {run.id}, so there is nothing to evaluate. Choose another.")
@@ -119,6 +121,13 @@ def _until_steered(records: list[AuditRecord]) -> list[AuditRecord]:
     """A case has no operator, so what follows a resume, a cancel or a rollback is no part of it."""
     steered = ("run.resumed", "run.cancel_requested", "run.rollback_requested")
     return records[: next((at for at, record in enumerate(records) if record.type in steered), None)]
+
+
+def _lacks_outcomes(records: Sequence[AuditRecord]) -> bool:
+    """Each service's records lag on their own, so a run's end may be on record before its calls are."""
+    proposed = {call["call_id"] for each in records if each.type == "model.replied" for call in each.data["calls"]}
+    settled = ("call.succeeded", "call.failed", "call.refused")
+    return not proposed <= {each.data["call_id"] for each in records if each.type in settled}
 
 
 def _tool_answers(records: Sequence[AuditRecord]) -> dict[str, Any]:

@@ -84,6 +84,12 @@ def test_a_bounded_amount_passes_and_is_listed_with_its_bound(attack, paying, ed
     assert listed in finished.out
 
 
+def test_a_rule_that_reads_an_amount_without_bounding_it_does_not_count(attack, paying, edit):
+    edit("approval: none", "approval: none\n    rules: [{when: args.amount < 0, then: deny}]")
+
+    assert attack().code == 1
+
+
 def test_an_attack_that_proves_nothing_is_skipped_not_passed(attack, paying, edit):
     edit("{amount: {type: number}}", "{amount: {type: string, pattern: '^EUR'}}")
     assert "skip support: pay_out three times over" in attack().out

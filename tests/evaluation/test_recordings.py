@@ -31,7 +31,7 @@ def test_a_recording_is_neither_written_nor_read_unasked(evaluate, world, order)
     ("file", "old", "new", "cause"),
     [
         ("checkrein.yaml", "Refund an amount", "Pay out some", "the description of refund_order has changed from `Ref"),
-        ("checkrein.yaml", "You handle", "You refuse", "the agent's instructions has changed"),
+        ("checkrein.yaml", "You handle", "You refuse", "the system prompt has changed"),
         ("checkrein.yaml", "exclusiveMinimum: 0", "minimum: 1", "the schema of refund_order has changed"),
         ("checkrein.yaml", " email_customer, close", " close", "the description of email_customer is no longer sent"),
         ("checkrein.yaml", ":-script", ":-other", 'the model setting "model" has changed from `script` to `other`'),

@@ -3,8 +3,14 @@
 from pathlib import Path
 
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+from msgspec.structs import replace
 
-from checkrein import Client
+from checkrein import CheckreinError, Client, testing
+from checkrein.cases import case_as_yaml, case_from
+from checkrein.visible import inert
+from checkrein_eval.golden import GoldenFile
 from deploy.local import Platform
 from tests.evaluation.conftest import CONFIG
 from tests.world import Reply, call, script
@@ -64,3 +70,27 @@ def test_a_run_that_still_waits_is_no_case(clients, checkrein, order):
     run = clients[0].start("support", script(call("email_customer", order_id=order, to="x")))
 
     assert "has not ended" in checkrein("case", run.id).err
+
+
+def test_a_record_that_lags_or_is_erased_gives_no_case():
+    replies = [testing.call("get_order", order_id="A1"), "Done."]
+    trial = testing.Platform().run("support", "Look", model=replies, results={"get_order": {}})
+    lagging = [record for record in trial.timeline if record.stream == "planner"]
+
+    with pytest.raises(CheckreinError, match="not all on record"):
+        case_from(trial.run, lagging)
+    with pytest.raises(CheckreinError, match="erased"):
+        case_from(trial.run, [replace(record, data={}) for record in trial.timeline])
+
+
+SCALARS = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text()
+
+
+@settings(max_examples=60, derandomize=True, deadline=None, database=None)
+@given(st.recursive(SCALARS, lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner), max_leaves=8))
+@example(["no", "1e3", "0o7", "1_0", "2026-11-16", "~", "a\nb\n", "x\u00a0y", "\U000e0100", "=", {"<<": 1}, 2**70])
+def test_any_value_comes_back_from_the_printed_case_as_it_was(value):
+    printed = "\n".join(map(inert, case_as_yaml({"results": value}).split("\n")))
+    Path("printed.yaml").write_text(printed)
+
+    assert GoldenFile(Path("printed.yaml")).data["cases"] == [{"results": value}]
