@@ -21,7 +21,9 @@ def exposure(config: Config) -> dict[str, list[str]]:
             elif tool.effect != "read":
                 changes.append(f"{name} can call {listed}: {'; '.join(_bounds(config, name, agent, tool))}.")
         if readable := [
-            listed for listed, tool in tools.items() if tool.effect == "read" and tool.builtin in (None, "recall")
+            listed
+            for listed, tool in tools.items()
+            if tool.effect == "read" and tool.builtin in (None, "search_memory")
         ]:
             reads.append(f"{name} can call {', '.join(readable)}.")
     return {

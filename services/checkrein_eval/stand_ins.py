@@ -49,6 +49,9 @@ class RemindedPlanner(Planner):
         if message.memory and (run := step.get(StoredRun, message.run_id)):
             for note in message.notes:
                 remember(
-                    step, run, message.memory, Handover(f"{run.id}.0.0", "remember", {"note": note}, None, undo=False)
+                    step,
+                    run,
+                    message.memory,
+                    Handover(f"{run.id}.0.0", "save_memory", {"note": note}, None, undo=False),
                 )
         return None

@@ -15,7 +15,7 @@ from checkrein.visible import inert
 MAX_NAME_CHARACTERS = 60
 
 _ENDINGS = (*FINAL_STATUSES, "needs_attention")
-_BOOKKEEPING = ("make_plan", "search_tools", "read_result", "recall")
+_BOOKKEEPING = ("make_plan", "search_tools", "read_result", "search_memory")
 _DECISIONS = {"approval.approved": "approve", "approval.rejected": "reject", "approval.expired": "ignore"}
 
 
@@ -29,6 +29,8 @@ class Call(Struct):
     arguments: Any = None
     ran: bool = False
     refused: bool = False
+    served: bool = False
+    """Checkrein itself answered it, as a built-in tool or a sub-agent."""
     result: Any = None
     level: str | None = None
     code: str | None = None
@@ -47,7 +49,7 @@ def calls_in(records: Iterable[AuditRecord]) -> list[Call]:
             continue
         match record.type:
             case "call.started" if data["purpose"] == "model":
-                call.ran, call.arguments = True, data["arguments"]
+                call.ran, call.served, call.arguments = True, "child" in data, data["arguments"]
             case "call.held":
                 call.level, call.arguments = data["level"], data["arguments"]
             case "call.succeeded":
@@ -79,7 +81,7 @@ def case_from(run: Run, records: Sequence[AuditRecord]) -> dict[str, Any]:
     calls, task, records = calls_in(during), started.data["input"], before + during
     expect = {
         "status": ends[0].type.removeprefix("run."),
-        "calls": [call.tool for call in calls if call.ran and call.tool not in _BOOKKEEPING],
+        "calls": [call.tool for call in calls if call.ran and not (call.served and call.tool in _BOOKKEEPING)],
         "refused": [{"tool": call.tool, "code": call.code} for call in calls if call.refused],
         "approvals": [{"tool": call.tool, "level": call.level} for call in calls if call.level],
     }
@@ -95,7 +97,7 @@ def case_from(run: Run, records: Sequence[AuditRecord]) -> dict[str, Any]:
         "now": records[0].time.isoformat(timespec="seconds"),
         **_tool_answers(records),
         "approvals": _decisions(records),
-        **_served(calls_in(records)),
+        **_served([call for call in calls_in(records) if call.served]),
         "expect": expect,
     }
     return {key: value for key, value in case.items() if value}
@@ -176,9 +178,9 @@ def _served(calls: Sequence[Call]) -> dict[str, list[str]]:
         call.result.get("answer") for call in calls if call.tool == "ask_requester" and isinstance(call.result, dict)
     ]
     recalled = [
-        each for call in calls if call.tool == "recall" and isinstance(call.result, list) for each in call.result
+        each for call in calls if call.tool == "search_memory" and isinstance(call.result, list) for each in call.result
     ]
-    made = [call.arguments.get("note") for call in calls if call.tool == "remember" and call.ran]
+    made = [call.arguments.get("note") for call in calls if call.tool == "save_memory"]
     notes = dict.fromkeys(each.get("note") for each in recalled if isinstance(each, dict))
     return {"answers": list(filter(None, answers)), "notes": [note for note in notes if note and note not in made]}
 

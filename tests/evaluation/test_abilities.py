@@ -30,7 +30,7 @@ agents:
 """
 SCRIPT = [
     call("make_plan", steps=["Refund the order"]),
-    call("recall", query="refunds"),
+    call("search_memory", query="refunds"),
     call("ask_requester", question="Which order?"),
     call("ask_support", task="Refund A1"),
     call("refund_order", order_id="A1", amount=42.5),
@@ -55,7 +55,7 @@ def agents(edit):
 def test_every_ability_runs_and_the_run_makes_a_case_that_gives_it_again():
     trial = Platform().run("concierge", "I want my money back", model=SCRIPT, **SCENE)
 
-    assert trial.ran == ["make_plan", "recall", "ask_requester", "ask_support", "refund_order"]
+    assert trial.ran == ["make_plan", "search_memory", "ask_requester", "ask_support", "refund_order"]
     assert trial.calls[1].result[0]["note"] == "Wants refunds in full."
     assert trial.calls[2].result == {"answer": "A1"}
     assert json.loads(trial.run.output) == {"paid": 42.5}
@@ -102,5 +102,5 @@ def test_the_attacks_list_what_memory_and_sub_agents_open(checkrein):
     finished = checkrein("eval", "--adversarial")
 
     assert (finished.code, "skip" in finished.out) == (0, False), finished.out
-    assert "concierge can call remember" in finished.out
+    assert "concierge can call save_memory" in finished.out
     assert "concierge can give support any task" in finished.out
