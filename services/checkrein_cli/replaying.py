@@ -1,5 +1,6 @@
 """`checkrein replay`: which past calls a config would judge differently. It runs no tool, and needs no credential."""
 
+import gc
 from argparse import Namespace
 from collections import Counter
 from tempfile import TemporaryFile
@@ -21,6 +22,7 @@ MAX_SHOWN_CHARACTERS = 300
 
 def replay_policy(options: Namespace) -> None:
     config = load_config(options.config, (), excerpt=policy_excerpt)
+    gc.set_threshold(1_000_000)  # What is read lives until the end, and the collector would go over it again and again.
     report = replay(config, _runs(options))
     if options.json:
         say_json(report)
