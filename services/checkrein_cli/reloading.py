@@ -32,6 +32,9 @@ async def keep_reloading(assembly: Assembly, asked: asyncio.Event, tasks: asynci
     """Until it is cancelled. Set `asked` to have the config read again."""
     if assembly.parts:
         await _Reloader(assembly, assembly.parts, asked).run(tasks)
+    while await asked.wait():
+        asked.clear()
+        log.warning("a gateway that runs alone reads its config only at the start. Restart it; it holds no runs.")
 
 
 class _Reloader:
