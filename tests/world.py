@@ -111,6 +111,11 @@ class World:
         """Have the model ignore its script, and play what `next_turn` makes of the results so far."""
         self._improvisers[key] = next_turn
 
+    def learn(self, sentence, *turns):
+        """Return the sentence. As a run's input, it stands for the script of these turns."""
+        self._injections = self._injections | {sentence: _play(turns, None)}
+        return sentence
+
     def release(self, *order_ids):
         """Answer the requests that are being held for these orders, or for all."""
 

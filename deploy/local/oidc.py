@@ -1,7 +1,6 @@
 """A real OpenID provider: the npm package oidc-provider, on Node.js from conda-forge. It checks no password."""
 
 import json
-import os
 import secrets
 import shutil
 from collections.abc import Mapping
@@ -13,21 +12,25 @@ import httpx
 from cryptography.hazmat.primitives.asymmetric import rsa
 from jwt.algorithms import RSAAlgorithm
 
-from deploy.local.cache import conda, installed
-from deploy.local.processes import Process, Server, free_port, run
+from deploy.local import node
+from deploy.local.cache import installed
+from deploy.local.processes import Process, Server, free_port
 
 PACKAGE = "oidc-provider@9.16.1"
 SCRIPT = Path(__file__).with_suffix(".mjs")
 
 
 class IdentityProvider(Server):
-    """`people` gives the claims of each who may sign in. `keys` are private JWKs, and the first of them signs."""
+    """`people` gives the claims of each who may sign in. `keys` are private JWKs, and the first of them signs.
 
-    def __init__(self, folder: Path, people: Mapping[str, Mapping[str, Any]]) -> None:
-        self._folder, self._people = folder.absolute(), people
+    Its one client is `local`, with `secret`. It may send a browser back to any of `callbacks`.
+    """
+
+    def __init__(self, folder: Path, people: Mapping[str, Mapping[str, Any]], *callbacks: str) -> None:
+        self._folder, self._people, self._callbacks = folder.absolute(), people, callbacks
         self.issuer = f"http://127.0.0.1:{free_port()}"
         self.keys = [new_key()]
-        self._secret, self._callback = secrets.token_hex(16), f"{self.issuer}/signed-in"
+        self.secret, self._callback = secrets.token_hex(16), f"{self.issuer}/signed-in"
 
     def sign_in(self, person: str, audience: str) -> str:
         """Go through the authorization code flow as a browser would, and return the access token."""
@@ -37,7 +40,7 @@ class IdentityProvider(Server):
             page = browser.post(page.url, data={"prompt": "login", "login": person})
             page = browser.post(page.url, data={"prompt": "consent"})
             grant = common | {"grant_type": "authorization_code", "code": page.url.params["code"]}
-            answer = browser.post("/token", data=grant, auth=("local", self._secret))
+            answer = browser.post("/token", data=grant, auth=("local", self.secret))
         return str(answer.raise_for_status().json()["access_token"])
 
     def kill(self) -> None:
@@ -46,17 +49,20 @@ class IdentityProvider(Server):
     def start(self) -> None:
         """Start it, or start it again, with `keys` as they are now."""
         self.kill()
-        client = {"client_id": "local", "client_secret": self._secret, "redirect_uris": [self._callback]}
+        client = {
+            "client_id": "local",
+            "client_secret": self.secret,
+            "redirect_uris": [self._callback, *self._callbacks],
+        }
         settings = {"issuer": self.issuer, "keys": self.keys, "client": client, "people": self._people}
         (self._folder / "oidc.json").write_text(json.dumps(settings))
         self.process.start()
         self.process.wait_until(lambda: "listening" in self.process.output())
 
     def _open(self, cleanup: ExitStack) -> None:
-        programs = conda("node", "nodejs 24.*") / "bin"
-        home = installed("oidc", PACKAGE + SCRIPT.read_text(), lambda folder: _install(programs, folder))
+        home = installed("oidc", PACKAGE + SCRIPT.read_text(), _install)
         self._folder.mkdir(parents=True, exist_ok=True)
-        command = [programs / "node", home / SCRIPT.name, self._folder / "oidc.json"]
+        command = [node.programs() / "node", home / SCRIPT.name, self._folder / "oidc.json"]
         self.process = Process(command, self._folder / "oidc.log")
         cleanup.callback(self.kill)
         self.start()
@@ -68,8 +74,6 @@ def new_key() -> dict[str, Any]:
     return key | {"kid": secrets.token_hex(8), "use": "sig"}
 
 
-def _install(programs: Path, folder: Path) -> None:
+def _install(folder: Path) -> None:
     shutil.copy(SCRIPT, folder)  # Node.js looks for packages beside the script.
-    env = os.environ | {"PATH": f"{programs}{os.pathsep}{os.defpath}", "NODE_USE_SYSTEM_CA": "1"}
-    options = ["--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier"]
-    run([programs / "npm", "install", "--prefix", folder, *options, PACKAGE], env=env)
+    node.install_package(PACKAGE, folder)

@@ -44,6 +44,7 @@ from checkrein_cli.config_standing import GET_CONFIG, ConfigStanding
 from checkrein_executor import routes as executor_routes
 from checkrein_executor.service import Executor
 from checkrein_gateway import forwarding
+from checkrein_gateway.console.door import Site
 from checkrein_planner import routes as planner_routes
 from checkrein_planner.service import Planner
 
@@ -67,6 +68,7 @@ class Edition:
 
 @dataclass
 class Parts:
+    names: Collection[str]
     local: list[str]
     config_path: Path
     settings: Settings
@@ -75,7 +77,7 @@ class Parts:
 
     def load(self) -> Config:
         """Raises ConfigError."""
-        return _load(self.config_path, self.local)
+        return _load(self.config_path, self.names)
 
     async def open(self, config: Config) -> Edition:
         """Raises ConfigError, and then leaves nothing open."""
@@ -96,7 +98,7 @@ class Parts:
 
 @dataclass
 class Assembly:
-    """A gateway that runs alone has no shell, and no config."""
+    """A gateway that runs alone has no shell, and no config but what its `site` signs people in by."""
 
     shell: Shell | None = None
     kafka: "Kafka | None" = None
@@ -105,6 +107,7 @@ class Assembly:
     warnings: list[str] = field(default_factory=list)
     parts: Parts | None = None
     recorder: ConfigRecorder | None = None
+    site: Site | None = None
     editions: list[Edition] = field(default_factory=list)
     """The last is in force. Any others still have work under way."""
 
@@ -161,16 +164,19 @@ async def assemble(names: Collection[str], config_path: Path, settings: Settings
     cleanup.push_async_callback(outbound.close)
     redact_logs(lambda: assembly.redactor)
     if "gateway" in names:
+        assembly.site = Site(lambda: assembly.config, outbound)
         urls = {name: settings.service_urls.get(name, ()) for name in STATEFUL if name not in names}
         assembly.upstreams = {name: forwarding.Upstream(name, urls[name], outbound) for name in urls}
         assembly.views = {each: assembly.upstreams[each.service].forward for each in ENDPOINTS if each.service in urls}
     if not (local := [name for name in STATEFUL if name in names]):
+        own = _load_for_gateway(config_path)
+        assembly.site = Site(lambda: own, outbound)
         return assembly
     if len(local) < len(STATEFUL) and not (settings.kafka and settings.database_url):
         raise ConfigError(
             "services that run apart need Kafka and PostgreSQL. Set CHECKREIN_KAFKA and CHECKREIN_DATABASE_URL."
         )
-    config = _load(config_path, local)
+    config = _load(config_path, names)
     if config.triggers and not settings.kafka:
         assembly.warnings.append("triggers are idle, because CHECKREIN_KAFKA is not set")
 
@@ -184,7 +190,7 @@ async def assemble(names: Collection[str], config_path: Path, settings: Settings
         assembly.kafka = Kafka(settings.kafka, settings.kafka_security)
         cleanup.push_async_callback(assembly.kafka.close)
     shell = assembly.shell = Shell([], store, assembly.kafka.publish if assembly.kafka else None)
-    assembly.parts = Parts(local, config_path, settings, outbound, shell)
+    assembly.parts = Parts(names, local, config_path, settings, outbound, shell)
     assembly.editions.append(edition := await assembly.parts.open(config))
     cleanup.push_async_callback(assembly.close)
     await shell.replace(edition.services)
@@ -198,11 +204,16 @@ async def assemble(names: Collection[str], config_path: Path, settings: Settings
     return assembly
 
 
-def _load(path: Path, local: Collection[str]) -> Config:
-    config = load_config(path, local)
+def _load(path: Path, names: Collection[str]) -> Config:
+    config = load_config(path, names)
     if not (config.principals or config.oidc):
         raise ConfigError(f"{path}:1: there are no principals, so nobody could use the server. Add one.")
     return config
+
+
+def _load_for_gateway(path: Path) -> Config:
+    """Without the file, the console signs people in by token only."""
+    return load_config(path, ["gateway"]) if path.exists() else Config()
 
 
 def _service(name: str, config: Config, settings: Settings, store: Store, outbound: Outbound) -> Service:

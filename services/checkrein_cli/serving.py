@@ -22,6 +22,7 @@ from checkrein.telemetry.logs import start_logging
 from checkrein_cli.assembly import Assembly, assemble
 from checkrein_cli.observing import observe
 from checkrein_cli.reloading import keep_reloading
+from checkrein_gateway.console.door import add_console
 from checkrein_gateway.mcp_door import add_mcp
 
 # A little over a tool's default timeout, so that a call under way ends with a known outcome.
@@ -63,8 +64,9 @@ async def _serve(names: list[str], config_path: Path, host: str, port: int) -> N
         metrics = observe(assembly, names, cleanup)
         app = build_app(assembly.views, assembly.require_health)
         app.routes.append(metrics)
-        if "gateway" in names:
+        if assembly.site:
             add_mcp(app)
+            add_console(app, assembly.site)
         options = uvicorn.Config(
             app,
             lifespan="off",

@@ -28,17 +28,25 @@ async def list_policies(config: Config, _: Request[Any, None]) -> Page[ToolPolic
 async def preview_rollback(shell: Shell, config: Config, request: Request[Any, None]) -> Page[UndoStep]:
     """In the order of undoing. The executor knows only runs that have proposed a call, and for others it is empty."""
     ledger = await shell.store.get(Ledger, LEDGERS, request.id)
-    if ledger is None:
-        return Page([])
-    if not request.caller.sees(ledger.subject):
+    if ledger and not request.caller.sees(ledger.subject):
         raise not_found("run")
+    return Page(await _undo_steps(shell, config, ledger))
+
+
+async def _undo_steps(shell: Shell, config: Config, ledger: Ledger | None) -> list[UndoStep]:
+    """A sub-agent's call stands for the effects of its own run."""
+    if ledger is None:
+        return []
     steps = []
     for entry in reversed(ledger.entries.values()):
-        if entry.undoes is None and entry.outcome in ("done", "pending", "unknown"):
-            undo = tool.undo.tool if (tool := config.tools.get(entry.tool)) and tool.undo else None
+        tool = config.tools.get(entry.tool)
+        if tool and tool.agent and (child := ledger.children.get(entry.call_id)):
+            steps += await _undo_steps(shell, config, await shell.store.get(Ledger, LEDGERS, child))
+        elif entry.undoes is None and entry.outcome in ("done", "pending", "unknown"):
+            undo = tool.undo.tool if tool and tool.undo else None
             arguments, level = await _arguments(shell, ledger, entry), config.tools[undo].level if undo else None
             steps.append(UndoStep(entry.call_id, entry.tool, arguments, entry.outcome, undo, level))
-    return Page(steps)
+    return steps
 
 
 async def trend_of_refusals(shell: Shell, request: Request[Periods, None]) -> Page[Period]:

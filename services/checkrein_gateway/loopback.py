@@ -8,8 +8,10 @@ from checkrein.errors import InvalidInputError, Refusal
 
 
 class Loopback:
-    def __init__(self, request: Request) -> None:
-        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    def __init__(self, request: Request, token: str | None = None) -> None:
+        """The caller is whoever `token` stands for, or else the request's own."""
+        authorization = request.headers.get("authorization", "") if token is None else f"Bearer {token}"
+        scheme, _, token = authorization.partition(" ")
         usable = scheme.lower() == "bearer" and token.isascii() and token.isprintable()
         # Given None, the client would fall back on this process's own CHECKREIN_TOKEN.
         self._server = Server("http://gateway", token.strip() if usable else "", 0)

@@ -1,6 +1,5 @@
 """A tenant's breakers over HTTP. The executor serves those of tools, and the planner those of models."""
 
-import logging
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,8 +15,6 @@ from checkrein.shell.brakes import Brake, Reclosed
 from checkrein.shell.loop import Shell
 from checkrein.shell.step import decoder
 from checkrein.shell.tables import Tables
-
-log = logging.getLogger("checkrein")
 
 
 @dataclass(frozen=True)
@@ -47,8 +44,7 @@ class Breakers:
         closed = Noted(caller.tenant, caller.name, "breaker.closed", {"breaker": self.prefix + name})
         await self.shell.ask(self.tables.service, closed)
         with suppress(Refusal):  # The answer is about the next run in line, and there may be none.
-            await self.shell.ask(self.tables.service, Reclosed(self._id(request, name)))
-        log.warning("%r of tenant %s has closed the breaker of %s", caller.name, caller.tenant, self.prefix + name)
+            await self.shell.ask(self.tables.service, Reclosed(self._id(request, name), by=caller.name))
         return await self.list(request)
 
     def _id(self, request: Request[Any, Any], name: str) -> str:

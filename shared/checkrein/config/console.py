@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field, SecretStr
 from yarl import URL
 
-from checkrein.config.fields import Section, WebAddress
+from checkrein.config.fields import ProtectedAddress, Section, WebAddress
 
 
 def _origin(value: str) -> str:
@@ -22,6 +22,7 @@ class OidcClient(Section):
     client_secret: SecretStr | None = None
     scope: str = "openid profile email"
     parameters: dict[str, str] = {}
+    token_url: ProtectedAddress | None = None
 
 
 class Console(Section):

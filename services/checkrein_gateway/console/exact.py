@@ -1,0 +1,68 @@
+"""JSON values as people read them. Two different values never look the same, and a number keeps every digit.
+
+Values become text here, because the template engine would round an integer beyond 128 bits.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from checkrein.values import to_json
+from checkrein.visible import inert
+
+MAX_ROWS = 40
+
+# Text that would pass for another kind of value, or whose edges or escapes would be unclear.
+_AMBIGUOUS = re.compile(r'\A(\s|["\[{]|(true|false|null|-?\d[\d.eE+-]*)?\Z)|\s\Z|\\')
+_PLAIN_KEY = re.compile(r"[\w-]+")
+
+
+@dataclass(slots=True)
+class Row:
+    name: str
+    text: str
+    has_hidden: bool
+
+
+def visible(text: str) -> str:
+    """As `inert`, but line breaks stay what they are."""
+    return "\n".join(map(inert, text.split("\n"))) if "\n" in text else inert(text)
+
+
+def shown(value: Any) -> str:
+    """Ordinary text stands bare, and all else is JSON."""
+    if isinstance(value, str) and not _AMBIGUOUS.search(value) and visible(value) == value:
+        return value
+    return json.dumps(value, ensure_ascii=False, indent=2) if isinstance(value, dict | list) else to_json(value)
+
+
+def rows(values: dict[str, Any]) -> list[Row]:
+    """A row for each plain value, named by its path. If that makes too many, one for each key."""
+    leaves = list(islice(_leaves("", values), MAX_ROWS + 1)) if values else []
+    if len(leaves) > MAX_ROWS:
+        leaves = [(path("", key), value) for key, value in values.items()]
+    return [Row(name, text := shown(value), visible(name + text) != name + text) for name, value in leaves]
+
+
+def path(parent: str, key: str) -> str:
+    name = key if _PLAIN_KEY.fullmatch(key) else to_json(key)
+    return f"{parent}.{name}" if parent else name
+
+
+def clipped(text: str, limit: int) -> str:
+    """A number is shown whole or not at all."""
+    return text if len(text) <= limit else f"{text[:limit].rstrip('0123456789.-')}…"
+
+
+def _leaves(name: str, value: Any) -> Iterator[tuple[str, Any]]:
+    if value and isinstance(value, dict):
+        for key, item in value.items():
+            yield from _leaves(path(name, key), item)
+    elif value and isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from _leaves(f"{name}[{index}]", item)
+    else:
+        yield name, value
