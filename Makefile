@@ -15,7 +15,7 @@ $(warning MODEL=$(MODEL) is ignored. Use MODEL=local, or set LLM_BASE_URL and LL
 endif
 LOCAL_MODEL := $(filter local,$(MODEL))
 
-.PHONY: help demo stack test lint format bench simulate chaos live recordings pin
+.PHONY: help demo stack test lint format bench simulate chaos live screenshots recordings pin
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-9s %s\n", $$1, $$2}' Makefile
@@ -53,6 +53,9 @@ live: $(DEV) ## Run the tests that use a live local model
 
 recordings: $(RUNTIME) ## Record the examples' golden sets again, from their scripted models
 	$(BIN)/python -m examples.record
+
+screenshots: $(DEV) ## Retake the README's pictures of the console
+	$(BIN)/python -m tests.console.screenshots
 
 pin: | .venv/pyvenv.cfg ## Pin the dependencies in pyproject.toml
 	$(COMPILE) pyproject.toml --output-file requirements.txt

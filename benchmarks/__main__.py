@@ -14,6 +14,7 @@ import uvloop
 
 from benchmarks.audit import audit
 from benchmarks.clients import clients
+from benchmarks.console import console
 from benchmarks.evaluation import evaluation
 from benchmarks.figures import BenchmarkError, Figure, hardware, table
 from benchmarks.growth import growth
@@ -34,7 +35,8 @@ from deploy.local import LocalError
 PARTS = {part.__name__: part for part in (idle, throughput, streaming, latency, trigger, clients, growth, recovery)}
 # These set up what they need themselves, and are embedded only.
 LONG_PARTS = {
-    part.__name__: part for part in (waiting, rules, redaction, replay, routing, evaluation, telemetry, audit, overload)
+    part.__name__: part
+    for part in (waiting, rules, redaction, replay, routing, evaluation, telemetry, audit, console, overload)
 }
 
 

@@ -3,7 +3,7 @@ models:
 
 principals:
   shop: {token: token-of-shop, roles: [requester]}
-  staff: {token: token-of-staff, roles: [approver, auditor]}
+  staff: {token: token-of-staff, roles: [approver, operator, auditor]}
 
 tools:
   get_order:

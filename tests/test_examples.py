@@ -106,8 +106,16 @@ def test_on_a_terminal_the_demo_refunds_only_if_you_say_yes(env, answer, paid):
         os.write(keyboard, b"perhaps\n")
         shown += read(keyboard, until="[y/n]")
         os.write(keyboard, f"{answer}\n".encode())
+        shown += read(keyboard, until="Press Enter")
+        address, token = re.search(r"maria +(http\S+)#token=(\w+)", shown).groups()
+        with httpx.Client(follow_redirects=True, trust_env=False) as browser:
+            inbox = browser.post(address, data={"token": token})
+            runs = browser.get(inbox.url.join("/console/runs"))
+        os.write(keyboard, b"\n")
         shown += read(keyboard)
         assert demo.wait() == 0, shown
+    assert "Refund 640 for order A1003" in inbox.text
+    assert runs.text.count('class="run"') == 3
     assert counts(shown) == [0, paid]
 
 

@@ -8,6 +8,7 @@ from checkrein import CheckreinError
 from checkrein_cli.exits import Exit
 from checkrein_cli.terminal import say, warn
 from examples.demo import models
+from examples.demo.console import open_console
 from examples.demo.scenes import SCENES, Scene
 from examples.demo.stage import APPROVER, staged
 from examples.demo.story import Story, ask_person, decide_unasked, heading
@@ -16,11 +17,14 @@ NO_TERMINAL = f"There is no terminal to ask on, so the demo decides as {APPROVER
 
 
 def show(scene: Scene, model: models.Model) -> Exit:
-    decide = ask_person if sys.stdin.isatty() and sys.stdout.isatty() else decide_unasked("approve", NO_TERMINAL)
+    has_terminal = sys.stdin.isatty() and sys.stdout.isatty()
+    decide = ask_person if has_terminal else decide_unasked("approve", NO_TERMINAL)
     heading(f"Checkrein: {scene.title}")
     say(model.notice)
     with staged(scene.example, model.env) as stage:
         run = Story(scene, stage, decide).tell()
+        if has_terminal:
+            open_console(scene, stage)
     return Exit.OK if run.status == "completed" else Exit.FAILED
 
 

@@ -20,27 +20,29 @@ from examples.demo.scenes import Example
 from examples.serving import in_background
 
 CHECKREIN = Path(sys.executable).with_name("checkrein")
-APPROVER = "maria"
+APPROVER, OPERATOR = "maria", "ops"
 START_SECONDS = 120
 
 
 @dataclass(frozen=True)
 class Stage:
-    """Checkrein as three principals see it, and the example's own API."""
+    """Checkrein as three principals see it, and the example's own API. `links` sign each in to the console."""
 
     requester: Client
     approver: Client
     operator: Client
     api: httpx.Client
+    links: dict[str, str]
 
 
 @contextmanager
 def staged(example: Example, model_env: Mapping[str, str]) -> Iterator[Stage]:
     """`model_env` holds the LLM_ variables. Raises ConfigError if Checkrein does not start."""
     key = secrets.token_hex(16)
-    tokens = {f"{name.upper()}_TOKEN": secrets.token_hex(16) for name in (example.requester, APPROVER, "ops")}
+    tokens = {name: secrets.token_hex(16) for name in (example.requester, APPROVER, OPERATOR)}
     with in_background(example.application(key)) as api_url:
-        env = {**model_env, **tokens, f"{example.prefix}_URL": api_url, f"{example.prefix}_KEY": key}
+        env = {**model_env, f"{example.prefix}_URL": api_url, f"{example.prefix}_KEY": key}
+        env |= {f"{name.upper()}_TOKEN": token for name, token in tokens.items()}
         requester_token, approver_token, operator_token = tokens.values()
         with (
             _embedded(example.config, env) as url,
@@ -49,7 +51,8 @@ def staged(example: Example, model_env: Mapping[str, str]) -> Iterator[Stage]:
             Client(url, operator_token) as operator,
             httpx.Client(base_url=api_url, headers={"X-Api-Key": key}, trust_env=False) as api,
         ):
-            yield Stage(requester, approver, operator, api)
+            links = {name: f"{url}/console/sign-in#token={token}" for name, token in tokens.items()}
+            yield Stage(requester, approver, operator, api, links)
 
 
 @contextmanager

@@ -3,7 +3,7 @@ models:
 
 principals:
   shop: {token: "${SHOP_TOKEN}", roles: [requester]}
-  maria: {token: "${MARIA_TOKEN}", roles: [approver]}
+  maria: {token: "${MARIA_TOKEN}", roles: [approver, auditor]}
   ops: {token: "${OPS_TOKEN}", roles: [operator, auditor]}
 
 tools:
@@ -21,6 +21,7 @@ tools:
 
   refund_order:
     description: Refund an amount of an order.
+    summary: "Refund {{ args.amount }} for order {{ args.order_id }}"    # what an approver reads first
     parameters:
       type: object
       properties: {order_id: {type: string}, amount: {type: number, exclusiveMinimum: 0}}
@@ -62,6 +63,9 @@ agents:
   updates:
     instructions: You keep the customers of a web shop informed.
     tools: [get_refund_status, email_customer]
+  counter:                    # takes direct calls, with no model
+    direct: true
+    tools: [get_order, refund_order]
 
 triggers:
   - topic: shop.returns

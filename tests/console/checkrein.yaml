@@ -60,6 +60,7 @@ tools:
     description: Send an email to the customer of an order.
     parameters: {type: object, properties: {order_id: {type: string}, text: {type: string}}, required: [order_id]}
     http: {method: POST, url: "${WORLD_URL}/api/email"}
+    timeout: 1h
     approval: none
   track_parcel:
     description: Ask the carrier where a parcel is.
@@ -75,6 +76,10 @@ agents:
     tools: [get_order, refund_order, email_customer, track_parcel, ask_billing]
     questions: true
     limits: {rounds: 300, repeats: 300}
-  billing: {instructions: You handle refunds., tools: [refund_order]}
+  billing:
+    instructions: You handle refunds.
+    tools: [refund_order]
+    versions: {terse: {instructions: You handle refunds. Be brief.}}
+    canary: {candidate: terse, share: 50%, withdraw_above: {failures: 5%, latency: 30s}}
   planning: {instructions: You plan before you act., tools: [get_order, ask_billing], plan: true}
   brief: {instructions: You answer quickly., tools: [email_customer], limits: {rounds: 1}}

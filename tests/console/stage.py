@@ -9,6 +9,7 @@ from deploy.local import Platform, free_port
 from deploy.local.chromium import provide_chromium
 from deploy.local.oidc import IdentityProvider
 from tests.e2e.api import PATIENCE_SECONDS
+from tests.world import call
 
 CONFIG = Path(__file__).with_name("checkrein.yaml")
 # So many groups that the token needs two cookies.
@@ -44,3 +45,28 @@ def signed_in(browser, url, who, **options):
     if who:
         context.request.post("/console/sign-in", form={"token": f"token-of-{who}"}, max_redirects=0)
     return context.new_page()
+
+
+def press(place, name):
+    place.get_by_role("button", name=name, exact=True).click()
+
+
+def follow(place, name):
+    place.get_by_role("link", name=name, exact=True).click()
+
+
+def card(page, thing):
+    return page.locator(f'[id="{thing["id"]}"]')
+
+
+def notice(page):
+    return page.get_by_role("status")
+
+
+def refund(order, amount=20, **more):
+    return call("refund_order", order_id=order, amount=amount, **more)
+
+
+def refunded(world, order):
+    """The amount of each refund that reached the target."""
+    return [each.arguments["amount"] for each in world.received(order, "refund")]
