@@ -18,7 +18,7 @@ LOCAL_MODEL := $(filter local,$(MODEL))
 .PHONY: help demo stack test lint format bench simulate chaos live screenshots recordings pin
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-9s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-11s %s\n", $$1, $$2}' Makefile
 
 demo: $(if $(LOCAL_MODEL),$(DEV),$(RUNTIME)) ## Follow one refund from proposal to record (MODEL=local: on a live model)
 	@$(BIN)/python -m examples.demo $(if $(LOCAL_MODEL),--local-model)

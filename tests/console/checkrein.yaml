@@ -34,7 +34,9 @@ tools:
     effect: read
   refund_order:
     description: Refund an amount of an order.
-    summary: Refund ${{ args.amount }} for order {{ args.order_id }}
+    summary: >-
+      Refund ${{ args.amount }} for order {{ args.order_id }}
+      {% if args.customer_id is defined %}of customer {{ args.customer_id }}{% endif %}
     parameters:
       type: object
       properties:

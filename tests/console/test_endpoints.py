@@ -28,8 +28,8 @@ def test_the_inbox_pages_by_deadline_past_what_waits_for_others(client, api, ord
 
 
 def test_a_summary_keeps_every_digit_and_is_never_cut(api, order):
-    long, overlong = (api.start(refund(order + more, 10**40 + 1)) for more in ("", "x" * 500))
-    assert api.pending(long)["summary"] == f"Refund ${10**40 + 1} for order {order}"
+    long, overlong = (api.start(refund(order + more, customer_id=10**40 + 1)) for more in ("", "x" * 500))
+    assert api.pending(long)["summary"] == f"Refund $20 for order {order} of customer {10**40 + 1}"
     assert api.pending(overlong)["summary"] is None
     for run in (long, overlong):
         api.steer(run, "cancel")
