@@ -289,6 +289,12 @@ class DeadLettered(Message, tag="dead_lettered.1"):
     payload_id: Id
 
 
+class Bundled(Message, tag="bundled.1"):
+    """Many records for audit, all of one tenant and one commit."""
+
+    records: list[Raw]
+
+
 class Stowed(Message, tag="stowed.1"):
     """Stands in for a message that is too large to travel, and lies in the payloads table."""
 

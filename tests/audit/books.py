@@ -61,8 +61,8 @@ class Books:
     def restart(self, notary=None, **settings):
         """Start a process, which `tell` and `export` use from then on. Earlier ones run on until `stop`."""
 
-        async def publish(letter):
-            self.published.append(letter)
+        async def publish(letters):
+            self.published += letters
 
         self.notary, store = notary or Notary(KEY), Store(self.database)
         self.shell = Shell([Audit(Config(audit=settings), store, self.notary)], store, publish, clock=lambda: self.now)

@@ -21,8 +21,12 @@ class Broker:
         self._offset = 0
         self._permits = []
 
-    async def publish(self, letter):
+    async def publish(self, letters):
         await asyncio.sleep(0.002)
+        for letter in letters:
+            self._take(letter)
+
+    def _take(self, letter):
         if service := _READERS.get(letter.topic):
             value = bytes(letter.value)
             self._append(service, value)

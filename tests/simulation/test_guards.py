@@ -8,7 +8,7 @@ import pytest
 
 from checkrein.shell import brakes, store
 from checkrein.shell.loop import Shell
-from checkrein.shell.state import Letter
+from checkrein.shell.state import Mailbag
 from checkrein.shell.step import Step
 from checkrein_approval import state, votes
 from checkrein_executor import approvals, attempts, caps, gate, ledger, machine
@@ -49,7 +49,7 @@ def remove_intent_before_sending(monkeypatch):
 
         async def commit(batch):
             for service, key, work in [each for each in batch.work if each[0].name == "executor"]:
-                if not isinstance(work, Letter):
+                if not isinstance(work, Mailbag):
                     batch.work.remove((service, key, work))
                     shell._busy[key] += 1
                     shell._tasks.add(asyncio.create_task(shell._perform(service, key, work, None)))

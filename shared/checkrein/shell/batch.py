@@ -1,7 +1,7 @@
 """Many steps, gathered for one commit. Nothing here does I/O.
 
 A message for a service in this process is decided within the same batch, so it is as durable as its cause and
-needs no outbox. Any other becomes a letter.
+needs no outbox. Any other becomes a letter, in a last step of the service that sends it.
 """
 
 import random
@@ -16,7 +16,7 @@ from checkrein.messages import Message
 from checkrein.redaction import Redactor
 from checkrein.shell import mail
 from checkrein.shell.service import Service
-from checkrein.shell.state import Key, Letter, State
+from checkrein.shell.state import Key, Mailbag, State
 from checkrein.shell.step import Gathered, Step, encode, usual_redactor
 
 MAX_TASKS_PER_SERVICE = 4096
@@ -69,6 +69,7 @@ class Batch:
         )
         self._is_retry = is_retry
         self._gathered: defaultdict[str, list[Message]] = defaultdict(list)
+        self._posted: defaultdict[str, mail.Posted] = defaultdict(lambda: mail.Posted([], []))
         self._promised: Counter[str] = Counter()
         self._now, self._steps = 0.0, 0
         self.loaded: dict[Key, Row] = {}
@@ -86,10 +87,7 @@ class Batch:
         """Decide all that can be decided, and return the rows that the rest needs in `loaded`."""
         missing: set[Key] = set()
         postponed: deque[tuple[str, Message, int | None]] = deque()
-        while self._waiting or (self._gathered and not missing):
-            if not self._waiting:
-                service, gathered = self._gathered.popitem()
-                self._waiting.append((service, Gathered(gathered), None))
+        while self._waiting or (not missing and self._wind_up()):
             service, message, position = entry = self._waiting.popleft()
             try:
                 answer = self._step(self._process.services[service], message)
@@ -101,6 +99,15 @@ class Batch:
                     self.answers[position] = answer
         self._waiting = postponed
         return missing
+
+    def _wind_up(self) -> bool:
+        """Queue one of the steps that deal with many messages at once, if any is left."""
+        if self._gathered:
+            service, gathered = self._gathered.popitem()
+            self._waiting.append((service, Gathered(gathered), None))
+        elif self._posted:
+            self._waiting.append((*self._posted.popitem(), None))
+        return bool(self._waiting)
 
     def _step(self, service: Service, message: Message) -> object:
         process, name = self._process, service.tables.service
@@ -128,9 +135,9 @@ class Batch:
             if to in process.services:
                 self._waiting.append((to, outgoing, None))
             else:
-                mail.post_message(step, to, outgoing)
+                self._posted[name].messages.append((to, outgoing))
         for event in step.events if process.has_kafka else ():
-            mail.post_event(step, name, event)
+            self._posted[name].events.append(mail.letter_for(step, event))
         for key, state in step.states.items():
             body = encode(state)
             before = self.changed.get(key) or self.loaded.setdefault(key, ABSENT)
@@ -140,7 +147,7 @@ class Batch:
             self.appended[table].append(values)
         for key, work in step.work:
             self.work.append((service, key, work))
-            self._promised[name] += not isinstance(work, Letter)
+            self._promised[name] += not isinstance(work, Mailbag)
         self.relied_on.update(step.relied_on)
         self.deleted += step.deleted
         for table, tenant, run_id in step.purged:

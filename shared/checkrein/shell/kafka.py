@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Iterable
+from collections.abc import Awaitable, Iterable
 from contextlib import suppress
 from typing import Any, NoReturn
 
@@ -77,18 +77,16 @@ class Kafka:
         except (KafkaError, OSError, ValueError) as error:
             raise UnavailableError(self._explain(error)) from None
 
-    async def publish(self, letter: Letter) -> None:
+    async def publish(self, letters: list[Letter]) -> None:
+        """Each is tried until the broker has acknowledged it."""
         while True:
-            try:
-                value, key = bytes(letter.value), letter.key.encode()
-                await self._broker.publish(
-                    value, letter.topic, key=key, headers=letter.headers, correlation_id=letter.id
-                )
-            except KafkaError as error:
-                log.debug("publishing to %s failed: %s", letter.topic, summarize(error))
-                await asyncio.sleep(RETRY_SECONDS)
-            else:
+            acknowledgements = [await self._send(letter) for letter in letters]
+            letters = [
+                letter for letter, sent in zip(letters, acknowledgements, strict=True) if not await _arrives(sent)
+            ]
+            if not letters:
                 return
+            await asyncio.sleep(RETRY_SECONDS)
 
     async def subscribe(self, shell: Shell, tasks: asyncio.TaskGroup) -> None:
         """Feed the shell's services. On return, it is settled where each new business topic starts."""
@@ -141,6 +139,16 @@ class Kafka:
             async with asyncio.timeout(REQUEST_SECONDS / 2):
                 await self._observer.stop()
                 await self._broker.stop()
+
+    async def _send(self, letter: Letter) -> Awaitable[object] | None:
+        value, key = bytes(letter.value), letter.key.encode()
+        try:
+            return await self._broker.publish(
+                value, letter.topic, key=key, headers=letter.headers, correlation_id=letter.key, no_confirm=True
+            )
+        except KafkaError as error:
+            log.debug("publishing to %s failed: %s", letter.topic, summarize(error))
+            return None
 
     async def _create(self, topics: Iterable[str]) -> None:
         if not topics:
@@ -216,6 +224,14 @@ class Kafka:
     def _explain(self, error: Exception) -> str:
         remedy = "Check that it runs, and CHECKREIN_KAFKA with its TLS and SASL variables"
         return f"the Kafka broker at {self._servers} cannot be used ({summarize(error)}). {remedy}."
+
+
+async def _arrives(sent: Awaitable[object] | None) -> bool:
+    try:
+        return sent is not None and bool(await sent)
+    except KafkaError as error:
+        log.debug("publishing failed: %s", summarize(error))
+        return False
 
 
 def _group(service: str, topic: str) -> str:

@@ -21,7 +21,7 @@ from checkrein.shell import mail
 from checkrein.shell.batch import Batch, Process
 from checkrein.shell.database import ConflictError
 from checkrein.shell.service import Service
-from checkrein.shell.state import Key, Letter, RunState
+from checkrein.shell.state import Key, Letter, Mailbag, RunState
 from checkrein.shell.store import Store
 from checkrein.shell.sweep import Sweeper
 from checkrein.shell.watch import Watchers
@@ -52,13 +52,13 @@ class _Delivery:
 
 
 class Shell:
-    """`publish` hands a letter to Kafka, and returns once it is acknowledged."""
+    """`publish` hands letters to Kafka, and returns once they are acknowledged."""
 
     def __init__(
         self,
         services: Iterable[Service],
         store: Store,
-        publish: Callable[[Letter], Awaitable[None]] | None = None,
+        publish: Callable[[list[Letter]], Awaitable[None]] | None = None,
         *,
         clock: Callable[[], float] = time.time,
         entropy: random.Random | None = None,
@@ -208,7 +208,7 @@ class Shell:
                 self._sweeper.expect(due_at)
         for service, key, work in batch.work:
             self._busy[key] += 1
-            self.process.tasks[service.name] += not isinstance(work, Letter)
+            self.process.tasks[service.name] += not isinstance(work, Mailbag)
             self._keep(asyncio.create_task(self._perform(service, key, work, batch.changed.get(key, (None,))[0])))
 
     def _keep(self, task: asyncio.Task[None]) -> None:
@@ -257,20 +257,20 @@ class Shell:
             KNOWN.set(state.sensitive)
             working_for.set(state.subject)
         try:
-            async for outcome in self._deliver(work) if isinstance(work, Letter) else service.perform(work):
+            async for outcome in self._deliver(work) if isinstance(work, Mailbag) else service.perform(work):
                 await self._submit(service.name, outcome, patient=True)
         except Exception:
             # The state still names this worker but has no task, so the next sweep finds it orphaned.
             log.exception("work of the %s service broke off", service.name)
         finally:
-            self.process.tasks[service.name] -= not isinstance(work, Letter)
+            self.process.tasks[service.name] -= not isinstance(work, Mailbag)
             self._busy[key] -= 1
             if not self._busy[key]:
                 del self._busy[key]
 
-    async def _deliver(self, letter: Letter) -> AsyncIterator[Message]:
+    async def _deliver(self, bag: Mailbag) -> AsyncIterator[Message]:
         if self._publish is None:
             self.note_trouble("outbox", "the outbox holds messages for Kafka. Set CHECKREIN_KAFKA to have them sent.")
             return
-        await self._publish(letter)
-        yield mail.Delivered(letter.id)
+        await self._publish(bag.letters)
+        yield mail.Delivered(bag.id)

@@ -1,28 +1,54 @@
 """The part of every service's state machine that concerns Kafka: letters out, records in, and dead letters."""
 
 import operator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, reduce
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
 from checkrein import cloudevents
 from checkrein.errors import InvalidInputError
-from checkrein.messages import DeadLettered, Message, Noted, Received, Record, RunMessage, Stowed, Subject, inbox_topic
+from checkrein.messages import (
+    Bundled,
+    DeadLettered,
+    Message,
+    Noted,
+    Received,
+    Record,
+    Recorded,
+    RunMessage,
+    Stowed,
+    Subject,
+    inbox_topic,
+)
 from checkrein.shell.service import Service
-from checkrein.shell.state import Bookmark, Letter, Payload
+from checkrein.shell.state import Bookmark, Letter, Mailbag, Payload
 from checkrein.shell.step import Event, Orphaned, Step, decoder, encode
 from checkrein.traces import traceparent
 from checkrein.values import digest, repaired
 
 MAX_LETTER_BYTES = 64 * 1024
+MAX_MAILBAG_BYTES = 1024 * 1024
 MAX_SHOWN_BYTES = 32 * 1024
+
+T = TypeVar("T")
+
+_JSON = "application/json"
 
 
 class Delivered(Message):
-    """Kafka has acknowledged a letter."""
+    """Kafka has acknowledged each letter of a mailbag."""
 
-    letter_id: str
+    bag_id: str
+
+
+class Posted(Message):
+    """All that the steps of one service in one batch have for Kafka: messages with their service, and events."""
+
+    messages: list[tuple[str, Message]]
+    events: list[Letter]
 
 
 class Subscribed(Message):
@@ -39,7 +65,7 @@ class Quarantined(Message):
     reason: str
 
 
-_SHELLS_OWN = {Received, Stowed, Quarantined, Delivered, Orphaned, Subscribed, Noted}
+_SHELLS_OWN = {Received, Posted, Stowed, Quarantined, Delivered, Orphaned, Subscribed, Noted}
 
 
 def decide(service: Service, step: Step, message: Message) -> object:
@@ -48,6 +74,8 @@ def decide(service: Service, step: Step, message: Message) -> object:
     match message:
         case Received(record):
             _receive(service, step, record)
+        case Posted():
+            _post(step, message)
         case Stowed(payload_id):
             payload = step.get(Payload, payload_id)
             if payload is None:
@@ -57,12 +85,12 @@ def decide(service: Service, step: Step, message: Message) -> object:
             _dead_letter(service, step, record, reason)
         case Noted(tenant, principal, what, data):
             step.note(tenant, principal, what, **data)
-        case Delivered(letter_id):
-            step.delete(Letter, letter_id)
-        case Orphaned(kind, letter_id, worker) if kind is Letter:
-            if (letter := step.get(Letter, letter_id)) and letter.worker == worker:
-                letter.worker = step.worker
-                step.start(letter, letter)
+        case Delivered(bag_id):
+            step.delete(Mailbag, bag_id)
+        case Orphaned(kind, bag_id, worker) if kind is Mailbag:
+            if (bag := step.get(Mailbag, bag_id)) and bag.worker == worker:
+                bag.worker = step.worker
+                step.start(bag, bag)
         case Subscribed(topic, offsets):
             return (step.get(Bookmark, topic) or step.add(Bookmark(topic, offsets))).offsets
         case _:
@@ -70,26 +98,17 @@ def decide(service: Service, step: Step, message: Message) -> object:
     return None
 
 
-def post_message(step: Step, to: str, message: Message) -> None:
-    subject = message.subject if isinstance(message, RunMessage) else None
-    value = encode(message)
-    if len(value) > MAX_LETTER_BYTES:
-        tenant, run_id = (subject.tenant, subject.run_id) if subject else ("", "")
-        value = encode(Stowed(step.add(Payload(step.new_id("payload"), tenant, run_id, msgspec.Raw(value))).id))
-    _post(step, inbox_topic(to), subject, "application/json", value)
-
-
-def post_event(step: Step, service: str, event: Event) -> None:
+def letter_for(step: Step, event: Event) -> Letter:
     value = cloudevents.write_event(
         id=event.id,
-        source=f"/checkrein/{service}",
+        source=f"/checkrein/{step.service}",
         type=event.type,
         subject=event.subject.run_id if event.subject else event.id,
         time=step.now,
         data=event.data,
         url=event.url,
     )
-    _post(step, event.topic, event.subject, cloudevents.CONTENT_TYPE, value)
+    return _letter(step, event.topic, event.subject, cloudevents.CONTENT_TYPE, value)
 
 
 def _dead_letter(service: Service, step: Step, record: Record, reason: str) -> None:
@@ -110,21 +129,54 @@ def _dead_letter(service: Service, step: Step, record: Record, reason: str) -> N
     )
 
 
-def _post(step: Step, topic: str, subject: Subject | None, content_type: str, value: bytes) -> None:
-    letter_id = step.new_id("letter")
+def _post(step: Step, posted: Posted) -> None:
+    letters = list(posted.events)
+    records: defaultdict[str, list[tuple[Subject, bytes]]] = defaultdict(list)
+    for to, message in posted.messages:
+        subject, value = message.subject if isinstance(message, RunMessage) else None, encode(message)
+        if len(value) > MAX_LETTER_BYTES:
+            tenant, run_id = (subject.tenant, subject.run_id) if subject else ("", "")
+            value = encode(Stowed(step.add(Payload(step.new_id("payload"), tenant, run_id, msgspec.Raw(value))).id))
+        elif isinstance(message, Recorded):
+            records[message.subject.tenant].append((message.subject, value))
+            continue
+        letters.append(_letter(step, inbox_topic(to), subject, _JSON, value))
+    for each in records.values():
+        for bundle in _in_groups(each, lambda record: len(record[1]), MAX_LETTER_BYTES):
+            value = encode(Bundled([msgspec.Raw(record) for _, record in bundle]))
+            letters.append(_letter(step, inbox_topic("audit"), bundle[0][0], _JSON, value))
+    for group in _in_groups(letters, lambda letter: len(letter.value), MAX_MAILBAG_BYTES):
+        bag = step.add(Mailbag(step.new_id("mailbag"), step.worker, group))
+        step.start(bag, bag)
+
+
+def _in_groups(items: Iterable[T], size: Callable[[T], int], limit: int) -> Iterator[list[T]]:
+    group: list[T] = []
+    total = 0
+    for item in items:
+        if (total := total + size(item)) > limit and group:
+            yield group
+            group, total = [], size(item)
+        group.append(item)
+    if group:
+        yield group
+
+
+def _letter(step: Step, topic: str, subject: Subject | None, content_type: str, value: bytes) -> Letter:
     headers = {"content-type": content_type}
     if subject:
         headers["traceparent"] = traceparent(subject.trace_id, subject.run_id)
-    letter = Letter(
-        letter_id, step.worker, topic, subject.run_id if subject else letter_id, headers, msgspec.Raw(value)
-    )
-    step.start(step.add(letter), letter)
+    return Letter(topic, subject.run_id if subject else step.new_id("letter"), headers, msgspec.Raw(value))
 
 
 def _receive(service: Service, step: Step, record: Record) -> None:
     try:
         if record.topic == inbox_topic(service.name):
-            step.send(service.name, _open(service, record.value or b""))
+            opened = _open(service, record.value or b"")
+            for message in (
+                [_open(service, each) for each in opened.records] if isinstance(opened, Bundled) else [opened]
+            ):
+                step.send(service.name, message)
         elif record.topic in service.topics:
             for message in service.read(record):
                 step.send(service.name, message)
@@ -144,4 +196,6 @@ def _open(service: Service, value: bytes | msgspec.Raw) -> Message:
 
 @cache
 def _accepted(service: type[Service]) -> Any:
-    return reduce(operator.or_, service.inbox, Received | Stowed)
+    return reduce(
+        operator.or_, service.inbox, Received | Stowed | Bundled if Recorded in service.inbox else Received | Stowed
+    )

@@ -51,14 +51,20 @@ class Journal(State):
     records: int = 0
 
 
-class Letter(State):
-    """A Kafka record in the outbox. Publishing it is its owner's work."""
+class Letter(Struct):
+    """A Kafka record that is yet to be published."""
 
-    worker: str
     topic: str
     key: str
     headers: dict[str, str]
     value: Raw
+
+
+class Mailbag(State):
+    """The letters of one commit, as one row of the outbox. Publishing them is its owner's work."""
+
+    worker: str
+    letters: list[Letter]
 
     def owner(self) -> str:
         return self.worker

@@ -1,5 +1,6 @@
 """The shell's SQL. Every write of a state is fenced: it fails unless the row is still as the batch read it."""
 
+import asyncio
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache
@@ -38,6 +39,8 @@ class Store:
         # With other writers about, a remembered row could be stale and make a fresh message look like a duplicate.
         self._recent: Recent[Key, Row] = Recent(MAX_CACHE_BYTES if database.exclusive else 0)
         self.cached = self._recent.get
+        self._wanted: set[Key] = set()
+        self._fetch: asyncio.Task[dict[Key, Row]] | None = None
 
     async def load(self, keys: Collection[Key]) -> dict[Key, Row]:
         def query(connection: Connection) -> dict[Key, Row]:
@@ -87,8 +90,19 @@ class Store:
             self._recent.discard(key)
 
     async def get(self, kind: type[S], table: Table, id: str) -> S | None:
-        row = self.cached((table, id)) or (await self.load([(table, id)]))[table, id]
+        row = self.cached((table, id)) or await self._load_with_others((table, id))
         return None if row.body is None else decoder(kind).decode(row.body)
+
+    async def _load_with_others(self, key: Key) -> Row:
+        """Requests that want a row at the same moment share one query, which starts after each of them has asked."""
+
+        async def fetch() -> dict[Key, Row]:
+            keys, self._wanted, self._fetch = self._wanted, set(), None
+            return await self.load(keys)
+
+        self._wanted.add(key)
+        self._fetch = self._fetch or asyncio.create_task(fetch())
+        return (await asyncio.shield(self._fetch))[key]
 
     async def rows(
         self, statement: Select[*tuple[Any, ...]], parameters: Mapping[str, Any] | None = None

@@ -3,7 +3,7 @@
 from sqlalchemy import BigInteger, Column, Double, Index, LargeBinary, MetaData, Table, Text, text
 from sqlalchemy.schema import SchemaItem
 
-from checkrein.shell.state import Journal, Letter, Payload, State
+from checkrein.shell.state import Journal, Mailbag, Payload, State
 
 # Ids begin with the time, and must sort bytewise whatever the database's locale.
 Identifier = Text().with_variant(Text(collation="C"), "postgresql")
@@ -57,7 +57,7 @@ class Tables:
         self.metadata = MetaData()
         self.leases = Table(f"{service}_leases", self.metadata, *lease_layout())
         self.of: dict[type[State], Table] = {Payload: PAYLOADS}
-        self.states(Letter, "outbox")
+        self.states(Mailbag, "outbox")
         self.states(Journal, "journals")
 
     def states(self, kind: type[State], name: str, *own: SchemaItem) -> Table:

@@ -15,7 +15,7 @@ from starlette.responses import Response
 from checkrein.errors import Refusal, UnavailableError
 from checkrein.shell.loop import Shell
 from checkrein.shell.service import Service
-from checkrein.shell.state import Letter
+from checkrein.shell.state import Mailbag
 from checkrein.shell.store import Store
 from checkrein.telemetry.census import age_seconds
 from checkrein.telemetry.metrics import RECORDS, Gauge, Metric
@@ -26,7 +26,7 @@ MEASURE_SECONDS = 4
 
 READY = Gauge("checkrein_ready", "1 if /readyz would answer 200, for each service in this process.", "service")
 TASKS = Gauge("checkrein_tasks", "Requests to models, tools and subscribers that are under way.", "service")
-OUTBOX = Gauge("checkrein_outbox_messages", "Messages that are committed and not yet on Kafka.", "service")
+OUTBOX = Gauge("checkrein_outbox_messages", "Commits whose messages are not yet on Kafka.", "service")
 OUTBOX_AGE = Gauge("checkrein_outbox_oldest_age_seconds", "How long the oldest of them has waited.", "service")
 LAG = Gauge("checkrein_consumer_lag", "Kafka records that a service has yet to commit.", "service", "topic")
 
@@ -89,7 +89,7 @@ class Scrapes:
 
 
 async def _measure_outbox(service: Service, store: Store) -> None:
-    [(count, oldest)] = await store.rows(select(func.count(), func.min(service.tables.of[Letter].c.id)))
+    [(count, oldest)] = await store.rows(select(func.count(), func.min(service.tables.of[Mailbag].c.id)))
     OUTBOX.set(service.name, to=count)
     OUTBOX_AGE.set(service.name, to=age_seconds(oldest, time.time()))
 
