@@ -10,7 +10,7 @@ principals:
   rival: {token: token-of-rival, roles: [requester, operator, auditor], tenant: other}
 
 privacy:
-  keep_runs: ${KEEP_RUNS:-30d}
+  keep_runs: ${file:keep_runs:-30d}
   patterns: {badge: 'EMP-\d{6}'}
 
 tools:
@@ -39,4 +39,4 @@ agents:
     direct: true
 
 triggers:
-  - {topic: privacy.tickets, agent: support, as: shop, input: "{{ ${TICKET_INPUT:-event.data.script} }}"}
+  - {topic: privacy.tickets, agent: support, as: shop, input: "{{ ${file:ticket_input:-event.data.script} }}"}

@@ -2,6 +2,8 @@
 
 import asyncio
 import secrets
+import shutil
+import signal
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -12,11 +14,18 @@ import pytest
 from checkrein import Client
 from deploy.local import Kafka, Platform
 from examples.serving import in_background
-from tests.e2e.conftest import api, order, redeploy  # noqa: F401 - Fixtures.
+from tests.e2e.api import eventually
+from tests.e2e.conftest import api, order  # noqa: F401 - Fixtures.
 from tests.e2e.topics import Topics
 from tests.telemetry.receiver import Receiver
 
-CONFIG = Path(__file__).with_name("checkrein.yaml")
+
+@pytest.fixture(scope="package")
+def config(tmp_path_factory):
+    """A copy, so that `reconfigure` can put files beside it."""
+    folder = tmp_path_factory.mktemp("config")
+    shutil.copy(Path(__file__).with_name("careless_tools.py"), folder)
+    return Path(shutil.copy(Path(__file__).with_name("checkrein.yaml"), folder))
 
 
 @pytest.fixture(scope="package")
@@ -33,8 +42,8 @@ def variables(world, receiver):
 
 
 @pytest.fixture(scope="package")
-def embedded(variables, tmp_path_factory):
-    with Platform(CONFIG, tmp_path_factory.mktemp("embedded"), variables) as platform:
+def embedded(config, variables, tmp_path_factory):
+    with Platform(config, tmp_path_factory.mktemp("embedded"), variables) as platform:
         yield platform
 
 
@@ -53,9 +62,9 @@ def topics(own_kafka):
 
 
 @pytest.fixture(scope="package")
-def split(variables, own_kafka, postgres, topics, tmp_path_factory):
+def split(config, variables, own_kafka, postgres, topics, tmp_path_factory):
     folder, database_url = tmp_path_factory.mktemp("split"), postgres.create_database("privacy")
-    with Platform(CONFIG, folder, variables, own_kafka.bootstrap, database_url) as platform:
+    with Platform(config, folder, variables, own_kafka.bootstrap, database_url) as platform:
         yield platform
 
 
@@ -65,6 +74,23 @@ def platform(request):
     yield platform
     for service in platform.processes:
         assert [each for each in platform.log(service).split("Traceback")[1:] if "careless_tools" not in each] == []
+
+
+@pytest.fixture
+def reconfigure(platform, config):
+    """Have a service reload its config with these values for the files that it names, and defaults for the rest."""
+
+    def reload(service, **files):
+        for name in ("keep_runs", "ticket_input"):
+            config.with_name(name).write_text(files.get(name, ""))
+        before = platform.log(service).count("the config was reloaded")
+        [process] = platform.processes.get(service) or platform.processes["all"]
+        process.send(signal.SIGHUP)
+        eventually(lambda: platform.log(service).count("the config was reloaded") > before)
+        for name in files:
+            config.with_name(name).unlink()
+
+    return reload
 
 
 @pytest.fixture

@@ -93,11 +93,13 @@ def test_an_unfinished_run_is_erased_when_it_ends_even_after_a_crash(api, client
 
 
 @only_embedded
-def test_the_record_of_a_run_that_was_purged_long_ago_is_found_by_pseudonym(api, client, order, redeploy, tables_with):
+def test_the_record_of_a_run_that_was_purged_long_ago_is_found_by_pseudonym(
+    api, client, order, reconfigure, tables_with
+):
     run = api.run(call("email", order_id=order, note="打电话给+86 139-0000-1111"))
-    redeploy("planner", KEEP_RUNS="1s")
+    reconfigure("planner", keep_runs="1s")
     eventually(lambda: tables_with(order) == {"audit_records"})
-    redeploy("planner")
+    reconfigure("planner")
 
     erasure = finished(client, client("ops").erase("13900001111"))
 
@@ -117,7 +119,7 @@ def test_a_subjects_dead_letters_go_too(api, client, topics, order, tables_with)
     )
 
     assert finished(client, client("ops").erase(f"{order}@example.com")).dead_letters == 1
-    assert tables_with(letter["id"][-17:]) == set()
+    assert tables_with(letter["id"][-17:]) == {"audit_erasures"}
 
 
 @only_embedded

@@ -89,7 +89,7 @@ def test_planted_values_reach_the_tool_and_the_approver_and_nothing_else(
 
 @only_on_kafka
 def test_a_dead_letter_shows_masks_and_is_redriven_with_the_real_record(
-    api, topics, world, order, redeploy, tables_with
+    api, topics, world, order, reconfigure, tables_with
 ):
     note, planted = " ".join(PERSONAL), [*PERSONAL, "opaque-credential"]
     event = cloud_event(order, {"text": script(call("email", order_id=order, note=note), key=order)})
@@ -103,7 +103,7 @@ def test_a_dead_letter_shows_masks_and_is_redriven_with_the_real_record(
     assert leaks(json.dumps(shown) + b"".join(on_topics).decode(), planted) == []
     assert len(MASK.findall(shown["value"])) == len(PERSONAL)
 
-    redeploy("planner", TICKET_INPUT="event.data.text")
+    reconfigure("planner", ticket_input="event.data.text")
     body(api.ask("ops", "POST", f"/v1/dead-letters/{letter['id']}/redrive"), 202)
     assert eventually(lambda: world.received(order))[0].arguments["note"] == note
-    redeploy("planner")
+    reconfigure("planner")

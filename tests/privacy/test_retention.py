@@ -9,7 +9,9 @@ from tests.world import call, script
 WORKING = {"planner_runs", "planner_transcripts", "executor_ledgers", "approval_requests", "payloads"}
 
 
-def test_a_finished_run_is_purged_and_its_keys_still_hold(request, platform, api, world, order, redeploy, tables_with):
+def test_a_finished_run_is_purged_and_its_keys_still_hold(
+    request, platform, api, world, order, reconfigure, tables_with
+):
     mark, key = f"mark-{order}", {"Idempotency-Key": order}
     turns = call("email", order_id=order), call("refund", order_id=order, note=mark)
     run = api.start(*turns, headers=key)
@@ -19,9 +21,9 @@ def test_a_finished_run_is_purged_and_its_keys_still_hold(request, platform, api
     api.pending(waiting)
     assert tables_with(mark) >= WORKING
 
-    redeploy("planner", KEEP_RUNS="1s")
+    reconfigure("planner", keep_runs="1s")
     eventually(lambda: tables_with(mark), lambda names: names == {"audit_records"})
-    redeploy("planner")
+    reconfigure("planner")
 
     for path in (f"/v1/runs/{run['id']}", f"/v1/approvals/{approval['id']}"):
         problem(api.ask("ops", "GET", path), 404)
@@ -56,13 +58,13 @@ def test_a_finished_run_is_purged_and_its_keys_still_hold(request, platform, api
 
 @only_on_kafka
 def test_an_event_starts_no_second_run_after_a_purge_and_old_dead_letters_go(
-    api, topics, world, order, redeploy, tables_with
+    api, topics, world, order, reconfigure, tables_with
 ):
     def event(id):
         return cloud_event(id, {"script": script(call("email", order_id=id), key=id)})
 
-    redeploy("planner", KEEP_RUNS="1s")
-    redeploy("audit", KEEP_RUNS="3s")
+    reconfigure("planner", keep_runs="1s")
+    reconfigure("audit", keep_runs="3s")
     topics.send("privacy.tickets", event(order))
     eventually(lambda: world.actions(order))
     place = topics.send("privacy.tickets", b"{")
@@ -75,8 +77,8 @@ def test_an_event_starts_no_second_run_after_a_purge_and_old_dead_letters_go(
     )
     eventually(lambda: api.items("ops", "/v1/runs", cause_id=order) == [])
     eventually(lambda: tables_with(f"{letter['id'][-17:]}") == set())
-    redeploy("planner")
-    redeploy("audit")
+    reconfigure("planner")
+    reconfigure("audit")
 
     for id in (order, f"{order}-next"):
         topics.send("privacy.tickets", event(id))
