@@ -2,8 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 _STRING = r'"(?:[^"\\]++|\\.)*+(?:"|\\?\Z)'
 _NUMBER = r"-?\d[\d.eE+-]*+"
@@ -12,6 +11,8 @@ _DOCUMENT = re.compile(
     rf"\s*+[\[{{](?:[\[\]{{}}:,\s]++|{_STRING}|(?:-?\d++(?:\.\d++)?(?:[eE][+-]?\d++)?|true|false|null)(?=\s*+[,\]}}]|\Z))*+",
     re.ASCII | re.DOTALL,
 )
+_FLAT = rf'[^"{{}}]++|{_STRING}'
+_SHALLOW_OBJECT = re.compile(rf"\{{(?:{_FLAT}|\{{(?:{_FLAT})*+\}})*+\}}", re.DOTALL)
 _strings = json.JSONDecoder(strict=False)
 
 
@@ -27,33 +28,48 @@ class Field(NamedTuple):
     own: bool = False
 
 
+_KEY = Field()
+
+
 def is_document(text: str) -> bool:
     """Whether this is a JSON object or list, or the start of one that has been cut short."""
     return _DOCUMENT.fullmatch(text) is not None
 
 
-def rewrite(
-    document: str, root: Field, enter: Callable[[Field, str], Field], change: Callable[[str, Field], str]
-) -> str:
-    """Put each key, string and number through `change`. A number that changes becomes a string."""
+class Editor(Protocol):
+    def enter(self, parent: Field, name: str) -> Field: ...
+
+    def change(self, value: str, place: Field) -> str: ...
+
+    def may_skip(self, part: str, place: Field) -> bool:
+        """Whether nothing in this object would change."""
+
+
+def rewrite(document: str, root: Field, editor: Editor) -> str:
+    """Have the editor change each key, string and number. A number that changes becomes a string."""
     outer: list[Field] = []
-    field = root
-
-    def rewritten(token: re.Match[str]) -> str:
-        nonlocal field
-        if token.lastgroup is None:
-            if token[0] in "[{":
-                outer.append(field)
-            elif outer:
-                field = outer.pop()
-            return token[0]
-        value = token["number"] or _read(token["string"])
-        if token["colon"]:
-            field = enter(outer[-1] if outer else root, value)
-        changed = change(value, Field() if token["colon"] else field)
-        return token[0] if changed == value else json.dumps(changed, ensure_ascii=False) + (token["colon"] or "")
-
-    return _TOKEN.sub(rewritten, document)
+    pieces: list[str] = []
+    field, copied, read = root, 0, 0
+    while token := _TOKEN.search(document, read):
+        read = token.end()
+        if token.lastgroup is not None:
+            value = token["number"] or _read(token["string"])
+            if token["colon"]:
+                field = editor.enter(outer[-1] if outer else root, value)
+            if (changed := editor.change(value, _KEY if token["colon"] else field)) != value:
+                pieces += (
+                    document[copied : token.start()],
+                    json.dumps(changed, ensure_ascii=False),
+                    token["colon"] or "",
+                )
+                copied = read
+        elif token[0] in "]}":
+            field = outer.pop() if outer else field
+        elif (part := _SHALLOW_OBJECT.match(document, token.start())) and editor.may_skip(part[0], field):
+            read = part.end()
+        else:
+            outer.append(field)
+    return "".join(pieces) + document[copied:]
 
 
 def _read(string: str) -> str:

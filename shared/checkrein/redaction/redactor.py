@@ -113,10 +113,10 @@ class _Reading:
     def read(self, text: str, root: Field | str) -> str:
         """`root` is where a JSON document stands, or the name of any other text."""
         if isinstance(root, str):
-            return self._value(text, self._enter(Field(), root))
-        return documents.rewrite(text, root, self._enter, self._value)
+            return self.change(text, self.enter(Field(), root))
+        return documents.rewrite(text, root, self)
 
-    def _enter(self, parent: Field, name: str) -> Field:
+    def enter(self, parent: Field, name: str) -> Field:
         name, kind = name[-MAX_NAME_CHARACTERS:], parent.kind
         if kind == "secret" and parent.name.lower().endswith(_ALSO_THINGS):
             kind = None
@@ -126,7 +126,10 @@ class _Reading:
             kind = "sensitive"
         return Field(name, parent.depth + 1, kind, parent.own and name not in _FOREIGN)
 
-    def _value(self, value: str, place: Field) -> str:
+    def may_skip(self, part: str, place: Field) -> bool:
+        return not (place.kind or self.known) and self.redactor._is_plain(part.encode(errors="replace"))
+
+    def change(self, value: str, place: Field) -> str:
         if place.kind and value and not masks.MASK.fullmatch(value):
             self.learned[comparable(value).strip()] = None
             return self._mask_for(place.kind, value)
