@@ -18,6 +18,7 @@ from checkrein_cli.timeline import what_happened
 if TYPE_CHECKING:
     from checkrein.audit.signatures import Trust
     from checkrein.audit.verification import Verified
+    from checkrein.client import Client
 
 # A younger gap may only be a record that was still on its way.
 SETTLED_SECONDS = 60
@@ -29,7 +30,7 @@ _FILTERS = ("trace_id", "run_id", "tool", "verdict", "type", "since", "until")
 
 def search(options: Namespace) -> None:
     with connect(options) as client:
-        page = client.list_records(**_filters(options), limit=options.limit, after=options.after)
+        page = client.list_records(**_filters(client, options), limit=options.limit, after=options.after)
     show_page(options, page, _tabulate, "No record matches." if page.next is None else "No match so far.")
 
 
@@ -38,7 +39,7 @@ def export(options: Namespace) -> None:
         options.usage_error("an export is for a file. Add: > audit.jsonl")
     with connect(options) as client:
         try:
-            client.export_records(sys.stdout.buffer, format=options.format, **_filters(options))
+            client.export_records(sys.stdout.buffer, format=options.format, **_filters(client, options))
             sys.stdout.buffer.flush()
         except BrokenPipeError:
             raise
@@ -74,8 +75,9 @@ def verify(options: Namespace) -> Exit:
     return Exit.NEEDS_ATTENTION if any(gap.since < settled_at for gap in found.gaps) else Exit.OK
 
 
-def _filters(options: Namespace) -> dict[str, Any]:
-    return {"principal": options.actor, **{name: getattr(options, name) for name in _FILTERS}}
+def _filters(client: "Client", options: Namespace) -> dict[str, Any]:
+    pseudonym = None if options.value is None else client.pseudonym_of(options.value)
+    return {"principal": options.actor, "pseudonym": pseudonym, **{name: getattr(options, name) for name in _FILTERS}}
 
 
 def _trust(given: list[str]) -> "Trust":

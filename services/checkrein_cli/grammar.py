@@ -274,6 +274,7 @@ def _add_audit(commands: Commands) -> None:
         each.add_argument("--tool")
         each.add_argument("--verdict", choices=["allowed", "held", "denied", "approved", "rejected"])
         each.add_argument("--type", help="such as call.succeeded")
+        each.add_argument("--value", help="one that is masked in the record, such as an email address")
         each.add_argument("--since", metavar="TIME", help="such as 2027-01-04 or 2027-01-04T09:00+08:00; default: UTC")
         each.add_argument("--until", metavar="TIME", help="up to, and not including")
     _paging_options(search)

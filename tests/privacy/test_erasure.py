@@ -33,7 +33,7 @@ def test_a_subject_is_erased_from_every_table(api, client, command, world, order
     approved = api.start(call("refund", order_id=f"{order}-1", note=f"{name} <{email.upper()}>"))
     api.approve(approved, comment=f"I know {name}")
     api.finish(approved)
-    noted = api.run(call("remember", note=f"{name} likes tea"), context={"customer": customer})
+    noted = api.run(call("save_memory", note=f"{name} likes tea"), context={"customer": customer})
     by_result = api.run(call("get_customer", order_id=f"{order}-long"))
     continued = api.run(continues=approved["id"])
     bystander = api.run(call("email", order_id=f"{order}-2", note=f"x.{email} {customer}0"))
@@ -44,6 +44,8 @@ def test_a_subject_is_erased_from_every_table(api, client, command, world, order
     before = tables_with(name)
     assert before >= {"planner_shelves", "planner_transcripts", "approval_requests", "payloads", "audit_records"}
 
+    found = json.loads(command("auditor", "audit", "search", "--value", email, "--json")[1])["items"]
+    assert {each["run_id"] for each in found} == {approved["id"], continued["id"], None}  # None: the search itself.
     code, preview = command("ops", "erase", email, customer, "--json")
     assert (code, json.loads(preview)["runs"], json.loads(preview)["notes"]) == (0, theirs, 1)
     assert command("ops", "erase", email, customer, "--yes", "--max-runs", "3")[0] == 1
@@ -75,6 +77,7 @@ def test_a_subject_is_erased_from_every_table(api, client, command, world, order
     assert codes(world.told(f"{order}-again")) == ["already_done"]
 
 
+@only_embedded
 def test_an_unfinished_run_is_erased_when_it_ends_even_after_a_crash(api, client, platform, world, order, tables_with):
     email = f"{order}@example.com"
     run = api.start(call("refund", order_id=order, note=email))

@@ -2,7 +2,7 @@
 
 import json
 
-from tests.e2e.api import body, codes, eventually, only_on_kafka, problem, state
+from tests.e2e.api import body, codes, eventually, only_embedded, only_on_kafka, problem, state
 from tests.e2e.topics import cloud_event
 from tests.world import call, script
 
@@ -95,3 +95,16 @@ def test_a_direct_call_without_a_key_is_not_repeated_because_its_run_was_purged(
 
     problem(api.ask("shop", "POST", "/v1/calls", content=json.dumps(request)), 410)
     assert world.actions(order) == ["email"]
+
+
+@only_embedded
+def test_more_runs_than_one_batch_are_searched_and_purged(api, client, order, reconfigure, tables_with):
+    runs = [api.start(f"{order} {'needle-' + order if number % 100 == 99 else ''}") for number in range(450)]
+    eventually(lambda: not any(api.items("ops", "/v1/runs", status=status) for status in ("queued", "running")))
+
+    preview = client("ops").erase(f"needle-{order}", preview=True)
+    assert client("ops").get_erasure(preview.id, wait=45).runs == [run["id"] for run in runs[99::100]]
+
+    reconfigure("planner", keep_runs="1s")
+    eventually(lambda: tables_with(order) == {"audit_records"})
+    reconfigure("planner")

@@ -48,6 +48,7 @@ class RecordFilter(TypedDict, total=False):
     tool: str | None
     verdict: Verdict | None
     type: str | None
+    pseudonym: str | None
     since: datetime | str | None
     until: datetime | str | None
 
