@@ -15,10 +15,10 @@ $(warning MODEL=$(MODEL) is ignored. Use MODEL=local, or set LLM_BASE_URL and LL
 endif
 LOCAL_MODEL := $(filter local,$(MODEL))
 
-.PHONY: help demo stack test lint format bench simulate chaos live screenshots recordings pin
+.PHONY: help demo stack test lint format bench simulate chaos install-check fuzz live screenshots recordings pin
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-11s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-13s %s\n", $$1, $$2}' Makefile
 
 demo: $(if $(LOCAL_MODEL),$(DEV),$(RUNTIME)) ## Follow one refund from proposal to record (MODEL=local: on a live model)
 	@$(BIN)/python -m examples.demo $(if $(LOCAL_MODEL),--local-model)
@@ -47,6 +47,12 @@ simulate: $(DEV) ## Simulate faults from 20,000 seeds
 
 chaos: $(DEV) ## Crash real processes under load
 	$(BIN)/python -m tests.chaos
+
+install-check: $(DEV) ## Install a wheel and a git URL on the oldest and newest Python, and use each
+	PATH="$$PATH:$(CURDIR)/$(BIN)" $(BIN)/pytest --capture=no tests/packaging/check_install.py
+
+fuzz: $(DEV) ## Send generated input to the parsers and the HTTP API (SEED=N: other input)
+	$(BIN)/pytest --hypothesis-seed=$(or $(SEED),0) tests/fuzz/check_parsers.py tests/fuzz/check_http.py
 
 live: $(DEV) ## Run the tests that use a live local model
 	$(BIN)/pytest tests/live --live

@@ -5,32 +5,24 @@ its digest, and that approval hears it once.
 """
 
 import hmac
-from typing import Annotated
 
-from pydantic import Field, ValidationError
+from pydantic import ValidationError
 from standardwebhooks import Webhook
 
-from checkrein.api.requests import Ballot, Id
+from checkrein.api.requests import SignedDecision
 from checkrein.api.routes import Caller
 from checkrein.cloudevents import read_event, read_headers
 from checkrein.config.destinations import ApprovalSystem
 from checkrein.config.schema import Config
 from checkrein.errors import InvalidInputError
-from checkrein.messages import Record
+from checkrein.messages import DECISION_TYPE, Record
 from checkrein.resources import moment
 from checkrein.values import digest
 from checkrein_approval.votes import Voted, person
 
-DECISION_TYPE = "checkrein.approval.decision"
-
 
 class UnsignedError(InvalidInputError):
     """No configured system has signed this."""
-
-
-class _Decision(Ballot):
-    approval_id: Id
-    approver: Annotated[str, Field(min_length=1, max_length=200)]
 
 
 def read_decision(config: Config, record: Record) -> Voted:
@@ -40,7 +32,7 @@ def read_decision(config: Config, record: Record) -> Voted:
     if event.get("type") != DECISION_TYPE:
         raise InvalidInputError(f"a decision is a CloudEvent of type {DECISION_TYPE}")
     try:
-        decision = _Decision.model_validate(event.get("data"))
+        decision = SignedDecision.model_validate(event.get("data"))
     except ValidationError as error:
         mistake = error.errors()[0]
         raise InvalidInputError(f"{'.'.join(map(str, ('data', *mistake['loc'])))}: {mistake['msg']}") from None

@@ -51,6 +51,7 @@ def build_parser() -> ArgumentParser:
     _add_brakes(commands)
     _add_rollouts(commands)
     _add_audit(commands)
+    _add_descriptions(commands)
     return parser
 
 
@@ -298,6 +299,14 @@ def _add_audit(commands: Commands) -> None:
         help="kept checkpoints, or an older export",
     )
     _json_option(verify)
+
+
+def _add_descriptions(commands: Commands) -> None:
+    schema = _command(commands, "schema", "describing:print_schema", "describe the config, the API or the topics")
+    schema.add_argument("name", choices=["config", "openapi", "asyncapi"], help="which to print, as JSON")
+
+    completion = _command(commands, "completion", "describing:print_completion", "print a shell's completion script")
+    completion.add_argument("shell", choices=["bash", "zsh", "fish"])
 
 
 def _limit_options(command: ArgumentParser) -> None:

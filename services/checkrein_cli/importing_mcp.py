@@ -13,9 +13,10 @@ from pydantic import ValidationError
 from ruamel.yaml import YAML
 
 from checkrein.config.document import verbatim
-from checkrein.config.mcp import NO_SDK, McpServer, has_sdk
+from checkrein.config.mcp import McpServer
 from checkrein.config.parameters import compile_schema
 from checkrein.errors import ConfigError, UnavailableError
+from checkrein.extras import has_extra, missing_extra
 from checkrein.settings import load_variables
 from checkrein.visible import inert
 from checkrein_cli.terminal import say, warn
@@ -27,8 +28,8 @@ PATIENCE_SECONDS = 60
 
 
 def import_mcp(options: Namespace) -> None:
-    if not has_sdk():
-        raise ConfigError(NO_SDK)
+    if not has_extra("mcp"):
+        raise ConfigError(missing_extra("mcp"))
     load_variables(Path(".env"))
     try:
         server = McpServer.model_validate(_section(options, _value_of))

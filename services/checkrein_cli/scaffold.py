@@ -8,6 +8,7 @@ from importlib import resources
 from pathlib import Path
 
 from checkrein.errors import InvalidInputError
+from checkrein_cli.describing import schema_text
 from checkrein_cli.terminal import say, say_json, table
 
 MODEL = "qwen3:4b"
@@ -54,6 +55,7 @@ def _starter_files() -> dict[str, str]:
     starter = resources.files("checkrein_cli") / "starter"
     tokens = {role: secrets.token_hex(24) for role in ("requester", "approver", "operator")}
     return {name: (starter / name).read_text("utf-8") for name in ("checkrein.yaml", "tools.py", "golden.yaml")} | {
+        "checkrein.schema.json": schema_text("config"),
         ".env": _ENVIRONMENT.format(model=MODEL, **tokens),
         ".gitignore": "".join(f"{pattern}\n" for pattern in _IGNORED),
     }

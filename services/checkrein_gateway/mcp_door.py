@@ -7,14 +7,14 @@ from starlette.applications import Starlette
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
-from checkrein.config.mcp import NO_SDK, has_sdk
 from checkrein.errors import Refusal
+from checkrein.extras import has_extra, missing_extra
 
 
 class _Door:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if not has_sdk():
-            raise Refusal(501, "not_installed", NO_SDK)
+        if not has_extra("mcp"):  # Anyone may ask, so the answer names no path.
+            raise Refusal(501, "not_installed", f"On this server, {missing_extra('mcp', python='python')}")
         server = await asyncio.to_thread(import_module, "checkrein_gateway.mcp_server")
         await server.serve(scope, receive, send)
 

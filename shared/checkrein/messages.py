@@ -17,6 +17,8 @@ DECISIONS_TOPIC = "checkrein.decisions"
 DEAD_LETTERS_TOPIC = "checkrein.dead-letters"
 CHECKPOINTS_TOPIC = "checkrein.checkpoints"
 
+DECISION_TYPE = "checkrein.approval.decision"
+
 NO_RUN = "-"
 
 Id = Annotated[str, Meta(pattern=r"^[\w.:-]{1,128}$")]

@@ -1,11 +1,14 @@
-"""Kafka as another team's program sees it: plain aiokafka, and nothing of Checkrein's."""
+"""Kafka as another team's program sees it: plain aiokafka, and of Checkrein's only its AsyncAPI description."""
 
 import asyncio
 import json
+from functools import cache
 
+import jsonschema_rs
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 
+from checkrein.api.asyncapi import describe_topics
 from tests.e2e.api import eventually
 from tests.world import call, script
 
@@ -20,6 +23,13 @@ def damaged(order, tool="email"):
 def cloud_event(event_id, data, **attributes):
     event = {"specversion": "1.0", "type": "shop.returned", "source": "/shop", "id": event_id, "data": data}
     return json.dumps(event | attributes).encode()
+
+
+@cache
+def _described(topic):
+    description = describe_topics()
+    payloads = [message["payload"] for message in description["channels"][topic]["messages"].values()]
+    return jsonschema_rs.Draft202012Validator({"oneOf": payloads, "components": description["components"]})
 
 
 class Topics:
@@ -40,8 +50,11 @@ class Topics:
         return asyncio.run(self._read(topic))
 
     def events(self, topic):
-        """Every CloudEvent that is on the topic now."""
-        return [json.loads(record.value) for record in self.records(topic)]
+        """Every CloudEvent that is on this public topic now. Each must be as it is described."""
+        events = [json.loads(record.value) for record in self.records(topic)]
+        for event in events:
+            _described(topic).validate(event)
+        return events
 
     def event(self, topic, kind, **data):
         """Wait for the first event of this type whose data has these fields."""

@@ -165,7 +165,7 @@ def test_only_the_executor_needs_the_address_the_credentials_and_the_extra(write
     assert load_config(config, ["planner"]).tools["it"].mcp is None
 
     monkeypatch.setenv("MCP_URL", "http://127.0.0.1/mcp")
-    with pytest.raises(ConfigError, match=r"pip install '\.\[mcp\]'"):
+    with pytest.raises(ConfigError, match=r"extra named mcp .* pip install"):
         load_config(config, ["executor"])
 
 

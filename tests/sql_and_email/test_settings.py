@@ -55,7 +55,7 @@ async def test_checkreins_own_database_is_refused_under_any_name(tool, request, 
 
 def test_a_missing_extra_names_its_install_command(tool, monkeypatch):
     monkeypatch.setitem(sys.modules, "sqlglot", None)
-    with pytest.raises(ConfigError, match=r"pip install '\.\[sql\]'"):
+    with pytest.raises(ConfigError, match=r"extra named sql .* pip install"):
         tool(sql=QUERY)
     tool(sql={"database": "sqlite:///shop.db", "statement": "SELECT 1"})
 

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=./checkrein.schema.json
 # Values written as ${NAME} come from the environment, or from the .env file beside this one.
 models:
   default: {base_url: "${LLM_BASE_URL}", model: "${LLM_MODEL}", api_key: "${LLM_API_KEY:-}"}

@@ -7,19 +7,33 @@ from typing import Any
 import msgspec
 from pydantic.json_schema import models_json_schema
 
-from checkrein.api.endpoints import CALL_TOOL, ENDPOINTS, START_RUN, Endpoint
+from checkrein.api import endpoints
+from checkrein.api.endpoints import ENDPOINTS, Endpoint
+from checkrein.api.requests import SignedDecision
+from checkrein.cloudevents import CONTENT_TYPE
+from checkrein.messages import DECISION_TYPE
 from checkrein.resources import Problem
 
-_REFERENCE = "#/components/schemas/"
+REFERENCE = "#/components/schemas/"
+SIGNATURE_HEADERS = ("webhook-id", "webhook-timestamp", "webhook-signature")
+
+_TEXT = {"type": "string"}
+_HEADERS = {
+    endpoints.START_RUN: ("Idempotency-Key", "traceparent"),
+    endpoints.CALL_TOOL: ("Idempotency-Key", "traceparent"),
+    endpoints.GET_EVENTS: ("Last-Event-ID",),
+    endpoints.DECIDE_SIGNED: SIGNATURE_HEADERS,
+}
+_NAMES = {value: name.lower() for name, value in vars(endpoints).items() if isinstance(value, Endpoint)}
 
 
 @cache
 def describe_api() -> dict[str, Any]:
     kinds = [Problem, *(endpoint.response for endpoint in ENDPOINTS)]
-    (problem, *responses), schemas = msgspec.json.schema_components(kinds, ref_template=_REFERENCE + "{name}")
-    bodies = models_json_schema(
-        [(endpoint.body, "validation") for endpoint in ENDPOINTS if endpoint.body], ref_template=_REFERENCE + "{model}"
-    )[1]
+    (problem, *responses), schemas = msgspec.json.schema_components(kinds, ref_template=REFERENCE + "{name}")
+    models = [SignedDecision, *(endpoint.body for endpoint in ENDPOINTS if endpoint.body)]
+    bodies = models_json_schema([(model, "validation") for model in models], ref_template=REFERENCE + "{model}")[1]
+    assert schemas.keys().isdisjoint(bodies["$defs"]), "a request and a resource share a name"
     paths: dict[str, Any] = {}
     for endpoint, response in zip(ENDPOINTS, responses, strict=True):
         paths.setdefault(endpoint.path, {})[endpoint.method.lower()] = _operation(endpoint, response, problem)
@@ -35,31 +49,60 @@ def describe_api() -> dict[str, Any]:
     }
 
 
+def cloud_event(types: list[str], data: str) -> dict[str, Any]:
+    """The schema of a structured CloudEvent. `data` names one of the document's schemas."""
+    attributes = {"specversion": {"const": "1.0"}, "id": _TEXT, "source": _TEXT, "type": {**_TEXT, "enum": types}}
+    properties = {**attributes, "data": {"$ref": REFERENCE + data}}
+    return {"type": "object", "properties": properties, "required": list(attributes)}
+
+
+def decision_event() -> dict[str, Any]:
+    event = cloud_event([DECISION_TYPE], SignedDecision.__name__)
+    return event | {"required": [*event["required"], "data"]}
+
+
 def _operation(endpoint: Endpoint, response: object, problem: object) -> dict[str, Any]:
-    query = endpoint.query.model_json_schema()["properties"]
-    parameters = [{"name": name, "in": "query", "schema": schema} for name, schema in query.items()]
-    if "{id}" in endpoint.path:
-        parameters.append({"name": "id", "in": "path", "required": True, "schema": {"type": "string"}})
-    if endpoint in (START_RUN, CALL_TOOL):
-        parameters += [{"name": name, "in": "header", "schema": {"type": "string"}} for name in _START_HEADERS]
     operation = {
+        "operationId": _NAMES[endpoint],
         "summary": endpoint.summary,
         "description": f"Needs the role {' or '.join(endpoint.roles)}.",
         "tags": [endpoint.service],
-        "parameters": parameters,
+        "parameters": _parameters(endpoint),
         "responses": {
-            str(endpoint.status): {"description": "Accepted", "content": {endpoint.media_type: {"schema": response}}},
+            **_answers(endpoint, response),
             "default": {"description": "Refused", "content": {"application/problem+json": {"schema": problem}}},
         },
     }
     if not endpoint.roles:
-        signed = "Needs the Standard Webhooks headers of an approval system. The body is a decision's CloudEvent."
-        body = {"content": {"application/cloudevents+json": {"schema": {"type": "object"}}}}
+        signed = "Needs the Standard Webhooks headers of an approval system."
+        body = {"required": True, "content": {CONTENT_TYPE: {"schema": decision_event()}}}
         return {**operation, "description": signed, "security": [], "requestBody": body}
     if endpoint.body:
-        schema = {"$ref": _REFERENCE + endpoint.body.__name__}
-        return {**operation, "requestBody": {"content": {"application/json": {"schema": schema}}}}
+        content = {"application/json": {"schema": {"$ref": REFERENCE + endpoint.body.__name__}}}
+        is_required = any(field.is_required() for field in endpoint.body.model_fields.values())
+        return {**operation, "requestBody": {"required": is_required, "content": content}}
     return operation
 
 
-_START_HEADERS = ("Idempotency-Key", "traceparent")
+def _parameters(endpoint: Endpoint) -> list[dict[str, Any]]:
+    query = endpoint.query.model_json_schema()
+    path = ["id"] if "{id}" in endpoint.path else []
+    required = {*path, *query.get("required", ()), *SIGNATURE_HEADERS}
+    places = {
+        "path": dict.fromkeys(path, _TEXT),
+        "query": query["properties"],
+        "header": dict.fromkeys(_HEADERS.get(endpoint, ()), _TEXT),
+    }
+    return [
+        {"name": name, "in": place, "required": name in required, "schema": schema}
+        for place, schemas in places.items()
+        for name, schema in schemas.items()
+    ]
+
+
+def _answers(endpoint: Endpoint, response: object) -> dict[str, Any]:
+    content = {endpoint.media_type: {"schema": response}}
+    if endpoint is endpoints.EXPORT_RECORDS:
+        content["text/csv"] = {"schema": _TEXT}
+    answers = {str(endpoint.status): {"description": "Accepted", "content": content}}
+    return answers | ({"204": {"description": "No event will follow"}} if endpoint is endpoints.GET_EVENTS else {})

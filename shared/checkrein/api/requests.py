@@ -110,6 +110,13 @@ class Ballot(Request):
     arguments: dict[str, Any] | None = None
 
 
+class SignedDecision(Ballot):
+    """What an approval system says that one of its people has decided."""
+
+    approval_id: Id
+    approver: Annotated[str, Field(min_length=1, max_length=200)]
+
+
 class Resolution(Request):
     outcome: Literal["done", "not_done"]
     result: Any = None

@@ -40,6 +40,9 @@ def _short_form(value: object) -> object:
     ]
 
 
-KnownErrors = Annotated[list[KnownError], BeforeValidator(_short_form)]
+KnownErrors = Annotated[
+    list[KnownError],
+    BeforeValidator(_short_form, json_schema_input_type=list[KnownError] | dict[str, KnownError | str]),
+]
 FieldPath = Annotated[str, matching(r"[^.\[\]*]+(\.[^.\[\]*]+)*", "write it like items.name, also through a list")]
 Selection = Annotated[list[FieldPath], Field(min_length=1)]

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, WithJsonSchema, model_validator
 
 from checkrein.config.fields import AboutCall, Amount, AnyCase, Count, Name, Seconds, Section
 
@@ -30,7 +30,7 @@ class Breaker(Section):
 
 
 class Throttled(Section):
-    rate: Rate | None = None
+    rate: Annotated[Rate, WithJsonSchema({"type": "string", "examples": ["10/s", "600/min"]})] | None = None
     concurrency: Count | None = None
 
     def circuit(self) -> Breaker | None:

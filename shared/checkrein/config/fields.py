@@ -100,7 +100,7 @@ def _header_value(value: SecretStr) -> SecretStr:
 
 Word = TypeVar("Word")
 AnyCase = Annotated[Word, BeforeValidator(lambda word: word.lower() if isinstance(word, str) else word)]
-Seconds = Annotated[float, BeforeValidator(seconds), Field(gt=0, le=timedelta(days=3650).total_seconds())]
+Seconds = Annotated[float, Field(gt=0, le=timedelta(days=3650).total_seconds()), BeforeValidator(seconds)]
 Count = Annotated[int, Field(gt=0, le=10**15)]
 Name = Annotated[str, matching(r"[\w.-]{1,64}", "a name is 1 to 64 letters, digits, dots, dashes or underscores")]
 ToolName = Annotated[str, matching(r"[A-Za-z0-9_-]{1,64}", "models accept tool names of 1 to 64 of A-Z a-z 0-9 _ -")]

@@ -1,6 +1,5 @@
 """The sections for MCP, both ways: a tool that an MCP server provides, and an agent that is open to outside callers."""
 
-from importlib.util import find_spec
 from typing import Annotated, Self
 
 from pydantic import Field, SecretStr, model_validator
@@ -9,11 +8,6 @@ from checkrein.config.fields import HeaderName, HeaderValue, Seconds, Section, W
 
 COLLECT_TOOL = "checkrein_collect"
 KEY_IN_META = "checkrein/key"
-NO_SDK = "MCP is an extra, and is not installed. In Checkrein's source folder, run: pip install '.[mcp]'"
-
-
-def has_sdk() -> bool:
-    return find_spec("mcp") is not None
 
 
 class McpServer(Section):

@@ -10,7 +10,6 @@ from checkrein.config.agents import check_agent
 from checkrein.config.brakes import Budget
 from checkrein.config.commands import check_command
 from checkrein.config.document import Document, Place
-from checkrein.config.mcp import NO_SDK, has_sdk
 from checkrein.config.models import check_fallbacks
 from checkrein.config.parameters import compile_schema, listed_fields
 from checkrein.config.policy import check_policy
@@ -18,6 +17,7 @@ from checkrein.config.sandboxes import check_sandbox
 from checkrein.config.schema import KINDS, Agent, Config, Fact, Probe, Tool, Undo
 from checkrein.config.sql_and_email import check_sql_and_email
 from checkrein.errors import suggest
+from checkrein.extras import has_extra, missing_extra
 
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 
@@ -43,8 +43,8 @@ def check_references(document: Document, config: Config, services: Collection[st
         if tool.agent:
             thinkers = [each for each, agent in config.agents.items() if agent.instructions is not None]
             _require(document, ("tools", name, "agent"), "no agent with instructions is named", tool.agent, thinkers)
-        if tool.mcp and not has_sdk():
-            document.complain(("tools", name, "mcp"), NO_SDK)
+        if tool.mcp and not has_extra("mcp"):
+            document.complain(("tools", name, "mcp"), missing_extra("mcp"))
         if "executor" in services and len(tool.kinds) != 1:
             document.complain(("tools", name), f'tool "{name}" must say how it runs. Give it one of {_KINDS}')
     check_fallbacks(document, config.models)

@@ -1,7 +1,6 @@
 """What SQL and email tools have by default, and how their settings must agree with the rest of the tool."""
 
 from contextlib import suppress
-from importlib.util import find_spec
 from typing import Any
 
 from checkrein.config.document import Document
@@ -10,6 +9,7 @@ from checkrein.config.sandboxes import real
 from checkrein.config.schema import Tool
 from checkrein.config.sql import Sql, parameter_names, query_defaults, server_of
 from checkrein.errors import suggest
+from checkrein.extras import has_extra, missing_extra
 from checkrein.settings import Settings
 
 
@@ -40,9 +40,8 @@ def check_sql_and_email(document: Document, name: str, tool: Tool) -> None:
         document.complain((*place, "sql", "database"), complaint)
     if tool.sql.tables:
         _check_fixed(document, name, tool, "read", ["query"])
-        if not find_spec("sqlglot"):
-            remedy = "In the folder of Checkrein's source, run: pip install '.[sql]'"
-            document.complain((*place, "sql", "tables"), f"a query tool needs the extra named sql. {remedy}")
+        if not has_extra("sql"):
+            document.complain((*place, "sql", "tables"), missing_extra("sql"))
     listed = properties if isinstance(properties := (tool.parameters or {}).get("properties"), dict) else {}
     for missing in (each for each in parameter_names(tool.sql.statement or "") if each not in listed):
         complaint = f'the statement needs a parameter named "{missing}". {suggest(missing, listed)}'

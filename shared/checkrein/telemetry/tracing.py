@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from contextlib import AsyncExitStack
 
 from checkrein.errors import ConfigError, summarize
+from checkrein.extras import has_extra, missing_extra
 from checkrein.telemetry.metrics import Counter
 from checkrein.telemetry.spans import Trace
 
@@ -20,11 +21,11 @@ def open_tracers(services: Iterable[str], cleanup: AsyncExitStack) -> dict[str, 
     if not endpoint or _word("OTEL_SDK_DISABLED") == "true" or _word("OTEL_TRACES_EXPORTER") == "none":
         return {}
     # These variables are often set for a whole cluster, so what merely cannot be served does not stop a start.
-    try:
-        from checkrein.telemetry.otlp import Collector
-    except ModuleNotFoundError:
-        log.warning("no spans are sent, because an extra is missing. Run: pip install 'checkrein[otel]'")
+    if not has_extra("otel"):
+        log.warning("no spans are sent, because %s", missing_extra("otel"))
         return {}
+    from checkrein.telemetry.otlp import Collector
+
     if _option("PROTOCOL").lower() not in ("", "http/protobuf"):
         log.warning("no spans are sent. Set OTEL_EXPORTER_OTLP_PROTOCOL to http/protobuf, which is usually port 4318.")
         return {}
