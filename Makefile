@@ -52,7 +52,7 @@ install-check: $(DEV) ## Install a wheel and a git URL on the oldest and newest 
 	PATH="$$PATH:$(CURDIR)/$(BIN)" $(BIN)/pytest --capture=no tests/packaging/check_install.py
 
 fuzz: $(DEV) ## Send generated input to the parsers and the HTTP API (SEED=N: other input)
-	$(BIN)/pytest --hypothesis-seed=$(or $(SEED),0) tests/fuzz/check_parsers.py tests/fuzz/check_http.py
+	$(BIN)/pytest tests/fuzz/check_parsers.py tests/fuzz/check_http.py
 
 live: $(DEV) ## Run the tests that use a live local model
 	$(BIN)/pytest tests/live --live
