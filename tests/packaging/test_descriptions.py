@@ -70,8 +70,6 @@ def test_other_shells_get_a_script_too(printed, shell):
 
 def test_no_install_command_names_the_bare_package():
     """It is not on PyPI, where anyone could take the name."""
-    bare = (
-        r"""(pipx?|uv tool) install( -\S+)* ['"]?checkrein(\[[a-z,]+\])?(['"`]|\s*$|\s+[^@ ])"""
-    )
+    bare = r"""(pipx?|uv tool) install( -\S+)* ['"]?checkrein(\[[a-z,]+\])?(['"`]|\s*$|\s+[^@ ])"""
     found = subprocess.run(["git", "grep", "-nE", bare], cwd=ROOT, capture_output=True, text=True)
     assert (found.stdout, found.stderr) == ("", "")
