@@ -5,6 +5,7 @@ import pwd
 import secrets
 import shutil
 import signal
+from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -25,9 +26,9 @@ class Postgres(Server):
     def __init__(self, folder: Path, authority: Authority | None = None) -> None:
         self._folder = folder.absolute()
         self._authority = authority
-        self._port = free_port()
+        self.port = free_port()
         self._password = secrets.token_hex(16)
-        self._server_url = f"postgresql://checkrein:{self._password}@127.0.0.1:{self._port}"
+        self._server_url = f"postgresql://checkrein:{self._password}@127.0.0.1:{self.port}"
         self.url = f"{self._server_url}/postgres"
 
     @property
@@ -37,9 +38,13 @@ class Postgres(Server):
 
     def create_database(self, name: str) -> str:
         """Create an empty database and return its URL."""
-        connection = ["--host=127.0.0.1", f"--port={self._port}", "--username=checkrein"]
-        run([self._bin / "createdb", *connection, "--", name], env={"PGPASSWORD": self._password})
+        self.client("createdb", "--", name)
         return f"{self._server_url}/{name}"
+
+    def client(self, program: str, *arguments: str | Path, env: Mapping[str, str] = {}) -> str:
+        """Run one of PostgreSQL's own programs as the superuser, and return its output."""
+        login = {"PGHOST": "127.0.0.1", "PGPORT": str(self.port), "PGUSER": "checkrein", "PGPASSWORD": self._password}
+        return run([self._bin / program, *arguments], env={**login, **env})
 
     def kill(self) -> None:
         """Crash every process of the server, so that the next start has to recover."""
@@ -70,7 +75,7 @@ class Postgres(Server):
         run([self._bin / "initdb", *account, "--encoding=UTF8", "--no-sync"], **options)
         settings = [
             "--listen_addresses=127.0.0.1",
-            f"--port={self._port}",
+            f"--port={self.port}",
             "--unix_socket_directories=",
             "--max_connections=300",
         ]

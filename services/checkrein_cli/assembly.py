@@ -43,6 +43,7 @@ from checkrein_audit.service import Audit
 from checkrein_cli.config_standing import GET_CONFIG, ConfigStanding
 from checkrein_executor import routes as executor_routes
 from checkrein_executor.service import Executor
+from checkrein_executor.witness import Witness
 from checkrein_gateway import forwarding
 from checkrein_gateway.console.door import Site
 from checkrein_planner import routes as planner_routes
@@ -74,6 +75,7 @@ class Parts:
     settings: Settings
     outbound: Outbound
     shell: Shell
+    witness: Witness
 
     def load(self) -> Config:
         """Raises ConfigError."""
@@ -84,8 +86,8 @@ class Parts:
         shell, settings, store, outbound = self.shell, self.settings, self.shell.store, self.outbound
         redactor = redactor_for(config, keys.pseudonym_key(settings.data_dir, alone=len(self.local) == len(STATEFUL)))
         identify = Tokens(config, outbound).identify
-        services = [_service(name, config, settings, store, outbound) for name in self.local]
-        handlers = planner_routes.handlers(shell, config) | executor_routes.handlers(shell, config)
+        services = [_service(name, config, settings, store, outbound, self.witness) for name in self.local]
+        handlers = planner_routes.handlers(shell, config) | executor_routes.handlers(shell, config, self.witness)
         handlers |= approval_routes.handlers(shell, config) | audit_routes.handlers(shell)
         views = {each: view(each, handlers[each], identify) for each in ENDPOINTS if each.service in self.local}
         standing = ConfigStanding(self.local, config.version, moment(shell.process.clock()))
@@ -190,7 +192,9 @@ async def assemble(names: Collection[str], config_path: Path, settings: Settings
         assembly.kafka = Kafka(settings.kafka, settings.kafka_security)
         cleanup.push_async_callback(assembly.kafka.close)
     shell = assembly.shell = Shell([], store, assembly.kafka.publish if assembly.kafka else None)
-    assembly.parts = Parts(names, local, config_path, settings, outbound, shell)
+    assembly.parts = Parts(
+        names, local, config_path, settings, outbound, shell, Witness(store.database, assembly.kafka)
+    )
     assembly.editions.append(edition := await assembly.parts.open(config))
     cleanup.push_async_callback(assembly.close)
     await shell.replace(edition.services)
@@ -201,6 +205,8 @@ async def assemble(names: Collection[str], config_path: Path, settings: Settings
     await store.database.write(lambda connection: upgrade(connection, packages))
     if assembly.kafka:
         await assembly.kafka.connect()
+    if "executor" in local:
+        await assembly.parts.witness.check()
     return assembly
 
 
@@ -216,12 +222,14 @@ def _load_for_gateway(path: Path) -> Config:
     return load_config(path, ["gateway"]) if path.exists() else Config()
 
 
-def _service(name: str, config: Config, settings: Settings, store: Store, outbound: Outbound) -> Service:
+def _service(
+    name: str, config: Config, settings: Settings, store: Store, outbound: Outbound, witness: Witness
+) -> Service:
     match name:
         case "planner":
             return Planner(config, store, outbound)
         case "executor":
-            return Executor(config, outbound, keys.verifying_key(settings.data_dir))
+            return Executor(config, outbound, keys.verifying_key(settings.data_dir), witness=witness)
         case "approval":
             return Approvals(config, outbound, keys.signing_key(settings.data_dir))
     notary = Notary(keys.checkpoint_key(settings.data_dir), keys.checkpoint_public_keys(settings.data_dir))

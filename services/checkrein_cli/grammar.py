@@ -42,6 +42,7 @@ def build_parser() -> ArgumentParser:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     _add_project(commands)
     _add_evaluation(commands)
+    _add_operations(commands)
     _add_imports(commands)
     _add_runs(commands)
     _add_memories(commands)
@@ -127,6 +128,19 @@ def _add_evaluation(commands: Commands) -> None:
 
     case = _client_command(commands, "case", "runs:print_case", "print a run as a case for a golden set")
     case.add_argument("run", metavar="RUN")
+
+
+def _add_operations(commands: Commands) -> None:
+    doctor = _command(commands, "doctor", "doctor:examine", "check the model, broker, database, keys and sandbox")
+    doctor.add_argument("services", metavar="SERVICE", type=_service, nargs="*", help="default: all")
+    _config_option(doctor)
+    _json_option(doctor)
+
+    backup = _command(commands, "backup", "backups:back_up", "copy the embedded database, while it runs or not")
+    backup.add_argument("file", metavar="FILE", type=Path)
+
+    restore = _command(commands, "restore", "backups:restore", "put a backup in place, or declare that one has been")
+    restore.add_argument("file", metavar="FILE", type=Path, nargs="?", help="from `checkrein backup`")
 
 
 def _add_imports(commands: Commands) -> None:

@@ -1,7 +1,7 @@
 """From the gate to an outcome. A write is tried again only if it provably never arrived."""
 
 from checkrein.shell.brakes import Hold, Ticket
-from checkrein_executor import approvals, facts, handovers, stops, unknowns
+from checkrein_executor import approvals, facts, handovers, restores, stops, unknowns
 from checkrein_executor.basis import basis_of
 from checkrein_executor.books import Books
 from checkrein_executor.gate import PROCESSES
@@ -33,6 +33,8 @@ def try_to_start(books: Books, call: Call) -> None:
         call.ticket = hold.ticket
     elif verdict == "needs_facts":
         facts.fetch(books, call)
+    elif restores.is_in_doubt(books, call):
+        restores.ask(books, call)
     elif call.facts and not books.brakes.start_late(call.tool):
         call.move("ready", wake_at=step.now + RECHECK_SECONDS)
     else:
@@ -52,11 +54,9 @@ def try_to_start(books: Books, call: Call) -> None:
 
 
 def wake(books: Books, ticket: Ticket) -> None:
-    """A brake lets a call try again. If its permit ran out meanwhile, that was not the approvers' doing: ask anew."""
+    """A brake lets a call try again."""
     if (call := books.ledger.call(ticket.waiter)) and call.ticket == ticket.id:
-        call.move("ready", wake_at=books.step.now)
-        if call.permits and call.permits[-1].expires_at <= books.step.now:
-            call.permits = []
+        call.resume(books.step.now)
 
 
 def give_back_slots(books: Books, call: Call) -> None:

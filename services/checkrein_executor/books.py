@@ -57,6 +57,8 @@ class Books:
         ledger, now = self.ledger, self.step.now
         deadline, context = now + self.gate.tools[tool].settings.timeout, ledger.mandate.context
         attempt = Attempt(ledger.subject, context, call.id, number, tool, arguments, now, deadline, purpose, fact)
+        if call.status == "running" and call.effect != "read":
+            attempt = self.gate.witness.mark(self.step, attempt)
         details = {"arguments": arguments, "attempt": number, "purpose": purpose} | ({"fact": fact} if fact else {})
         self.step.record(ledger, "call.started", call_id=call.id, tool=tool, **details, **basis)
         self.step.start(ledger, attempt)

@@ -1,7 +1,7 @@
 """The gate. It judges a call afresh before every attempt, from the executor's own config and ledger alone."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
@@ -22,6 +22,7 @@ from checkrein_executor.history import earlier_calls
 from checkrein_executor.ledger import Call, Claim, Denial, Ledger
 from checkrein_executor.policy import EDITED, Requirement, apply_policy
 from checkrein_executor.tools.registry import Registered
+from checkrein_executor.witness import Witness
 
 Verdict = Denial | Requirement | Literal["go", "needs_facts", "other_run"]
 
@@ -40,6 +41,7 @@ class Gate:
     config: Config
     tools: Mapping[str, Registered]
     permit_key: Ed25519PublicKey
+    witness: Witness = field(default_factory=Witness)
 
     def admit(self, ledger: Ledger, call_id: str, proposal: Proposal) -> Call:
         """Make a call of what the model wrote. What is wrong with it comes out when it is judged."""

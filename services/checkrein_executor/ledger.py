@@ -75,6 +75,8 @@ class Call(Struct, omit_defaults=True):
     doubtful: bool = False
     """An earlier attempt of this idempotent call may have taken effect."""
     error: str = ""
+    cleared: str = ""
+    """Stands for an operator's word, after a restore, that this call has not been done."""
 
     reader: str | None = None
     """The worker that is reading its facts, or its probe."""
@@ -94,6 +96,12 @@ class Call(Struct, omit_defaults=True):
         if status not in MOVES[self.status]:
             raise AssertionError(f"a call cannot go from {self.status} to {status}")
         self.status, self.hold, self.wake_at, self.ticket = status, hold, wake_at, None
+
+    def resume(self, now: float) -> None:
+        """If its permit ran out while it was held, that was not the approvers' doing: they are asked anew."""
+        self.move("ready", wake_at=now)
+        if self.permits and self.permits[-1].expires_at <= now:
+            self.permits = []
 
 
 class Charge(Struct, frozen=True):

@@ -39,7 +39,7 @@ Incoming = (
 def decide(gate: Gate, step: Step, message: Incoming) -> object:
     brakes = Brakes(step, gate.throttle)
     if isinstance(message, Switched):
-        return switch(brakes, message)
+        return switch(brakes, message, gate.witness.restored_at)
     return _decide_for_run(gate, brakes, cause) if (cause := brakes.resolve(message)) else None
 
 

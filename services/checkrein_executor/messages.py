@@ -24,6 +24,9 @@ class Attempt(Struct, frozen=True):
     deadline: float
     purpose: Purpose
     fact: str = ""
+    mark: str | None = None
+    restored_at: float = 0
+    """The latest restore that was known when the attempt was decided on."""
 
     def span(self) -> tuple[object, ...]:
         """What tells it from every other attempt of its run."""

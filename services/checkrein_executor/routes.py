@@ -18,11 +18,12 @@ from checkrein_executor.ledger import Ledger
 from checkrein_executor.messages import Resolve
 from checkrein_executor.stops import Switchboard, Switched
 from checkrein_executor.tables import LEDGERS, SWITCHBOARDS, TABLES
+from checkrein_executor.witness import Witness
 
 log = logging.getLogger("checkrein")
 
 
-def handlers(shell: Shell, config: Config) -> dict[endpoints.Endpoint, Handler]:
+def handlers(shell: Shell, config: Config, witness: Witness) -> dict[endpoints.Endpoint, Handler]:
     breakers = Breakers(shell, TABLES, config.tools)
     return {
         endpoints.LIST_CALLS: partial(list_calls, shell),
@@ -32,9 +33,9 @@ def handlers(shell: Shell, config: Config) -> dict[endpoints.Endpoint, Handler]:
         endpoints.TREND_OF_REFUSALS: partial(overview.trend_of_refusals, shell),
         endpoints.LIST_TOOL_BREAKERS: breakers.list,
         endpoints.CLOSE_TOOL_BREAKER: breakers.close,
-        endpoints.LIST_STOPS: partial(list_stops, shell),
-        endpoints.STOP: partial(switch_stop, shell, config, on=True),
-        endpoints.LIFT_STOP: partial(switch_stop, shell, config, on=False),
+        endpoints.LIST_STOPS: partial(list_stops, shell, witness),
+        endpoints.STOP: partial(switch_stop, shell, config, witness, on=True),
+        endpoints.LIFT_STOP: partial(switch_stop, shell, config, witness, on=False),
     }
 
 
@@ -63,16 +64,18 @@ async def resolve_call(shell: Shell, request: Request[Any, Resolution]) -> objec
     return await shell.ask("executor", Resolve(request.id, request.caller, body.outcome, to_json(body.result)))
 
 
-async def list_stops(shell: Shell, request: Request[Any, Any]) -> Page[Stop]:
+async def list_stops(shell: Shell, witness: Witness, request: Request[Any, Any]) -> Page[Stop]:
     board = await shell.store.get(Switchboard, SWITCHBOARDS, request.caller.tenant)
-    return board.public() if board else Page([])
+    return (board or Switchboard(request.caller.tenant)).public(witness.restored_at)
 
 
-async def switch_stop(shell: Shell, config: Config, request: Request[Any, StopNote | None], *, on: bool) -> object:
+async def switch_stop(
+    shell: Shell, config: Config, witness: Witness, request: Request[Any, StopNote | None], *, on: bool
+) -> object:
     """A misspelt target would stop nothing, so it is refused. One that has left the config can still be lifted."""
     caller, target = request.caller, request.id
     known = {"all", *(f"tool:{name}" for name in config.tools), *(f"agent:{name}" for name in config.agents)}
-    known |= {stop.target for stop in (await list_stops(shell, request)).items}
+    known |= {stop.target for stop in (await list_stops(shell, witness, request)).items}
     if target not in known:
         raise Refusal(422, "unknown_target", f"A stop is on all, tool:NAME or agent:NAME. {suggest(target, known)}")
     stops = await shell.ask("executor", Switched(caller, target, on, request.body.comment if request.body else None))

@@ -20,6 +20,7 @@ from checkrein_executor.sandbox.tools import open_sandboxes
 from checkrein_executor.tables import TABLES
 from checkrein_executor.tools.registry import register_tools
 from checkrein_executor.tools.runtime import Clock
+from checkrein_executor.witness import Witness
 
 
 class Executor(Service):
@@ -28,9 +29,14 @@ class Executor(Service):
     metrics = telemetry.METRICS
 
     def __init__(
-        self, config: Config, outbound: Outbound, permit_key: Ed25519PublicKey, clock: Clock = time.time
+        self,
+        config: Config,
+        outbound: Outbound,
+        permit_key: Ed25519PublicKey,
+        clock: Clock = time.time,
+        witness: Witness | None = None,
     ) -> None:
-        self._gate = Gate(config, register_tools(config, outbound, clock), permit_key)
+        self._gate = Gate(config, register_tools(config, outbound, clock), permit_key, witness or Witness())
         self._clock = clock
 
     async def open(self, cleanup: AsyncExitStack) -> None:
@@ -46,6 +52,9 @@ class Executor(Service):
         await telemetry.measure(rows)
 
     async def perform(self, work: Attempt) -> AsyncIterator[Message]:
+        if objection := await self._gate.witness.objection(work, work.deadline - self._clock()):
+            yield Attempted(work, objection, 0)
+            return
         since = self._clock()
         async for outcome in self._gate.tools[work.tool].run(work):
             # Only the time within the deadline counts against the run, so a frozen process costs it no more.

@@ -12,14 +12,23 @@ from checkrein.shell.state import State
 from checkrein.shell.step import Step
 from checkrein_executor.ledger import Ledger
 
+RESTORE = "restore"
+_RESTORED = "The database was restored. Each call that changes something waits in `checkrein calls`."
+
 
 class Switchboard(State):
     """One tenant's stops, by target."""
 
     stops: dict[str, Stop] = field(default_factory=dict)
+    restore_lifted_at: float = 0
 
-    def public(self) -> Page[Stop]:
-        return Page(list(self.stops.values()))
+    def holds(self, restored_at: float) -> bool:
+        """Whether the stop that a restore puts on every tenant is still on."""
+        return self.restore_lifted_at < restored_at
+
+    def public(self, restored_at: float) -> Page[Stop]:
+        restore = [Stop(RESTORE, "checkrein", moment(restored_at), _RESTORED)] if self.holds(restored_at) else []
+        return Page([*restore, *self.stops.values()])
 
 
 class Switched(Message):
@@ -29,23 +38,27 @@ class Switched(Message):
     comment: str | None = None
 
 
-def switch(brakes: Brakes, message: Switched) -> Page[Stop]:
+def switch(brakes: Brakes, message: Switched, restored_at: float) -> Page[Stop]:
     step, caller, target = brakes.step, message.caller, message.target
-    board = _switchboard(step, caller.tenant)
+    board = switchboard(step, caller.tenant)
     tool = {"tool": target.removeprefix("tool:")} if target.startswith("tool:") else {}
-    if message.on:
+    if target == RESTORE:
+        if not message.on and board.holds(restored_at):
+            step.note(caller.tenant, caller.name, "stop.lifted", target=target)
+            board.restore_lifted_at = restored_at
+    elif message.on:
         step.note(caller.tenant, caller.name, "stop.set", target=target, comment=message.comment, **tool)
         board.stops.setdefault(target, Stop(target, caller.name, moment(step.now), message.comment))
         brakes.shut(_brake_id(caller.tenant, target), shut=True)
     elif board.stops.pop(target, None):
         step.note(caller.tenant, caller.name, "stop.lifted", target=target, **tool)
         brakes.shut(_brake_id(caller.tenant, target), shut=False)
-    return board.public()
+    return board.public(restored_at)
 
 
 def stop_on(step: Step, ledger: Ledger, tools: Iterable[str]) -> Stop | None:
     """The stop, if any, that keeps this run from using these tools. One on an agent holds its sub-agents too."""
-    board = _switchboard(step, ledger.subject.tenant)
+    board = switchboard(step, ledger.subject.tenant)
     if not board.stops:
         return None
     agents = (f"agent:{name}" for name in ledger.mandate.agents(ledger.subject))
@@ -64,7 +77,7 @@ def _brake_id(tenant: str, target: str) -> str:
     return f"stop {tenant} {target}"
 
 
-def _switchboard(step: Step, tenant: str) -> Switchboard:
+def switchboard(step: Step, tenant: str) -> Switchboard:
     board = step.get(Switchboard, tenant) or step.add(Switchboard(tenant))
     step.rely_on(board)
     return board

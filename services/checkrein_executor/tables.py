@@ -1,10 +1,10 @@
 """The executor's tables."""
 
-from sqlalchemy import Column, Integer, Text
+from sqlalchemy import Boolean, Column, Double, Integer, Table, Text
 
 from checkrein.shell.brakes import Brake, Ticket
 from checkrein.shell.meters import Meter
-from checkrein.shell.tables import Tables, sparse_index
+from checkrein.shell.tables import Identifier, Tables, sparse_index
 from checkrein_executor.closures import Closure
 from checkrein_executor.ledger import Claim, Ledger
 from checkrein_executor.stops import Switchboard
@@ -16,6 +16,18 @@ TABLES.states(Brake, "brakes")
 TABLES.states(Ticket, "tickets")
 TABLES.states(Meter, "meters")
 SWITCHBOARDS = TABLES.states(Switchboard, "switchboards")
+
+MARKS = Table("executor_marks", TABLES.metadata, Column("id", Identifier, primary_key=True))
+
+# One row. `name` tells this database's marks from another's, and `witnessed` says that Kafka has held marks.
+LINEAGE = Table(
+    "executor_lineage",
+    TABLES.metadata,
+    Column("name", Text, primary_key=True),
+    Column("witnessed", Boolean, nullable=False),
+    Column("is_backup", Boolean, nullable=False),
+    Column("restored_at", Double, nullable=False),
+)
 
 # `unknown_in` is the run's tenant, for as long as one of its calls is of unknown outcome.
 # `refused_in` is the same, once one has been refused.

@@ -12,7 +12,7 @@ from checkrein.errors import InvalidInputError, Refusal, not_found
 from checkrein.expressions.cel import Scope
 from checkrein.resources import Effect
 from checkrein.values import to_json
-from checkrein_executor import history, results, stops
+from checkrein_executor import history, restores, results, stops
 from checkrein_executor.books import Books
 from checkrein_executor.ledger import Call, Denial
 from checkrein_executor.messages import Attempted, Resolve
@@ -33,6 +33,9 @@ def resolve(books: Books, message: Resolve) -> Effect | Refusal:
         return Refusal(409, "not_unknown", f"The call's outcome is not unknown: it is {entry.outcome}.")
     if message.outcome == "not_done" and (seconds := call.deadline - books.step.now) > 0:
         return Refusal(409, "too_early", f"The call may still arrive. Check again in {math.ceil(seconds)} s.")
+    if message.outcome == "not_done" and call.error == restores.FORGOTTEN:
+        restores.clear(books, call, by=message.caller.name)
+        return Effect(call.id, call.tool, "not_done", None)
     _settle(books, call, message.result if message.outcome == "done" else None, by=message.caller.name)
     return entry.effect()
 

@@ -52,6 +52,7 @@ class Start(Message):
     stream: bool = False
     earlier: Earlier | None = None
     parent: Parent | None = None
+    event_at: float | None = None
 
 
 class Cancel(Message):

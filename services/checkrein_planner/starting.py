@@ -50,6 +50,7 @@ def begin(config: Config, toolbox: Toolbox, step: Step, start: Start) -> StoredR
             start.untrusted,
             direct=start.call is not None,
             ancestors=parent.ancestors if parent else (),
+            event_at=start.event_at,
         ),
         cause=start.cause,
         parent_span=span_id(parent.call_id) if parent else start.parent_span,

@@ -39,6 +39,7 @@ def starts(config: Config, record: Record) -> Iterator[Start]:
                     trace_id_in(parent),
                     key,
                     cause=cause,
+                    event_at=record.timestamp_ms / 1000,
                     parent_span=span_id_in(parent),
                     untrusted=(f"the topic {trigger.topic}",) if trigger.untrusted else (),
                 )

@@ -16,6 +16,7 @@ APPROVALS_TOPIC = "checkrein.approvals"
 DECISIONS_TOPIC = "checkrein.decisions"
 DEAD_LETTERS_TOPIC = "checkrein.dead-letters"
 CHECKPOINTS_TOPIC = "checkrein.checkpoints"
+MARKS_TOPIC = "checkrein.marks"
 
 DECISION_TYPE = "checkrein.approval.decision"
 
@@ -74,7 +75,7 @@ class Ancestor(Struct, frozen=True):
 class Mandate(Struct, frozen=True):
     """What the requester brought to a run. `task` is the start of its input, and `untrusted` its doubtful sources.
 
-    A sub-agent's run has `ancestors`, the topmost first.
+    A sub-agent's run has `ancestors`, the topmost first. `event_at` is when Kafka got the event that started it.
     """
 
     roles: tuple[str, ...] = ()
@@ -84,6 +85,7 @@ class Mandate(Struct, frozen=True):
     untrusted: tuple[str, ...] = ()
     direct: bool = False
     ancestors: tuple[Ancestor, ...] = ()
+    event_at: float | None = None
 
     def agents(self, subject: Subject) -> list[str]:
         """The run's own agent and each above it, once."""

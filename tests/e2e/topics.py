@@ -46,6 +46,11 @@ class Topics:
         """Return where the record went, as (topic, partition, offset)."""
         return asyncio.run(self._send(topic, value, headers, key))
 
+    def send_again(self, topic, records):
+        """As a consumer whose offsets were reset would see them."""
+        for each in records:
+            asyncio.run(self._send(topic, each.value, list(each.headers), each.key, each.timestamp))
+
     def records(self, topic):
         return asyncio.run(self._read(topic))
 
@@ -74,9 +79,9 @@ class Topics:
         finally:
             await admin.close()
 
-    async def _send(self, topic, value, headers, key):
+    async def _send(self, topic, value, headers, key, timestamp_ms=None):
         async with AIOKafkaProducer(bootstrap_servers=self._bootstrap) as producer:
-            sent = await producer.send_and_wait(topic, value, key=key, headers=headers)
+            sent = await producer.send_and_wait(topic, value, key=key, headers=headers, timestamp_ms=timestamp_ms)
         return sent.topic, sent.partition, sent.offset
 
     async def _read(self, topic):

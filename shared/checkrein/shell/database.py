@@ -6,9 +6,9 @@ import sqlite3
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 from sqlalchemy import URL, Connection, NullPool, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DataError, DBAPIError, DisconnectionError, IntegrityError
@@ -16,6 +16,8 @@ from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
 from checkrein.errors import CheckreinError, ConfigError, UnavailableError, summarize
 from checkrein.settings import Settings
+
+SQLITE_FILE = "checkrein.db"
 
 T = TypeVar("T")
 
@@ -29,6 +31,9 @@ class Database(ABC):
 
     exclusive: bool
     """Whether no other process can write, so that what this one remembers stays true."""
+
+    interruptions = 0
+    """Grows with each failure and each new connection, after which the data may be that of a backup."""
 
     @abstractmethod
     async def read(self, query: Callable[[Connection], T]) -> T: ...
@@ -45,6 +50,20 @@ def open_database(settings: Settings) -> Database:
     return Postgres(settings.database_url) if settings.database_url else Sqlite(settings.data_dir)
 
 
+def hold_folder(folder: Path) -> IO[str]:
+    """Keep every other server out of a data folder, until the file that is returned is closed."""
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        lock = (folder / "lock").open("w")
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        lock.close()
+        raise ConfigError(f"another server is using {folder}. Stop it, or set CHECKREIN_DATA_DIR.") from None
+    except OSError as error:
+        raise ConfigError(f"cannot keep data in {folder}: {error.strerror}. Set CHECKREIN_DATA_DIR.") from None
+    return lock
+
+
 class Sqlite(Database):
     """Statements run on the event loop and only the commit, which waits for the disk, in a thread.
 
@@ -54,18 +73,9 @@ class Sqlite(Database):
     exclusive = True
 
     def __init__(self, folder: Path) -> None:
-        self._path = folder / "checkrein.db"
-        try:
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._lock = (folder / "lock").open("w")
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            if not self._path.exists():
-                self._path.touch(mode=0o600)
-        except BlockingIOError:
-            self._lock.close()
-            raise ConfigError(f"another server is using {folder}. Stop it, or set CHECKREIN_DATA_DIR.") from None
-        except OSError as error:
-            raise ConfigError(f"cannot keep data in {folder}: {error.strerror}. Set CHECKREIN_DATA_DIR.") from None
+        self._path, self._lock = folder / SQLITE_FILE, hold_folder(folder)
+        with suppress(OSError):  # It is there already, or SQLite says what is wrong.
+            self._path.touch(mode=0o600, exist_ok=False)
         engine = create_engine(
             URL.create("sqlite", database=str(self._path)),
             poolclass=NullPool,
@@ -143,7 +153,9 @@ class Postgres(Database):
         async def connect() -> Any:
             # The first setting takes a frozen process's row locks away; the second overrules a careless default.
             settings = {"idle_in_transaction_session_timeout": "5s", "synchronous_commit": "on"}
-            return await asyncpg.connect(dsn, timeout=5, command_timeout=30, server_settings=settings)
+            connection = await asyncpg.connect(dsn, timeout=5, command_timeout=30, server_settings=settings)
+            self.interruptions += 1
+            return connection
 
         self._engine = create_async_engine(
             "postgresql+asyncpg://", async_creator=connect, pool_size=4, max_overflow=0, hide_parameters=True
@@ -175,6 +187,7 @@ class Postgres(Database):
                 raise ConflictError(summarize(cause)) from None
             if category in ("22", "54"):  # A value that it cannot store. Waiting would not help.
                 raise
+            self.interruptions += 1
             message = f"the database at {self._place} cannot be used ({summarize(cause.__cause__ or cause)})"
             raise UnavailableError(f"{message}. Check that it runs, and CHECKREIN_DATABASE_URL.") from None
 

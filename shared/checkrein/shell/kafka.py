@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Iterable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Iterable
+from contextlib import asynccontextmanager, suppress
 from typing import Any, NoReturn
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
@@ -43,7 +43,10 @@ OWN_TOPICS = {
     messages.DECISIONS_TOPIC,
     messages.DEAD_LETTERS_TOPIC,
     messages.CHECKPOINTS_TOPIC,
+    messages.MARKS_TOPIC,
 }
+# The latest marks must outlast any idle time, so they are dropped by size alone.
+_RETENTION = {messages.MARKS_TOPIC: {"retention.ms": "-1", "retention.bytes": "16777216", "segment.bytes": "16777216"}}
 
 log = logging.getLogger("checkrein")
 
@@ -65,12 +68,23 @@ class Kafka:
         self._readers: dict[tuple[str, str], asyncio.Task[Any]] = {}
         self._watcher: asyncio.Task[Any] | None = None
 
+    async def reach(self) -> set[str]:
+        """Return the topics that this login may see. Raises UnavailableError."""
+        async with self._explaining():
+            await self._observer.start()
+            return set(await self._observer.topics())
+
     async def connect(self) -> None:
         """Create the platform's topics unless they exist. Raises UnavailableError."""
-        try:
-            await self._observer.start()
-            await self._create(OWN_TOPICS - await self._observer.topics())
+        missing = OWN_TOPICS - await self.reach()
+        async with self._explaining():
+            await self._create(missing)
             await self._broker.connect()
+
+    @asynccontextmanager
+    async def _explaining(self) -> AsyncIterator[None]:
+        try:
+            yield
         except KafkaConnectionError as error:
             cause = await diagnose(self._client["bootstrap_servers"], self._security)
             raise UnavailableError(self._explain(cause or error)) from None
@@ -87,6 +101,29 @@ class Kafka:
             if not letters:
                 return
             await asyncio.sleep(RETRY_SECONDS)
+
+    async def tail(self, topic: str, count: int) -> list[bytes]:
+        """The values of each partition's last records. Raises UnavailableError."""
+        consumer = AIOKafkaConsumer(
+            **self._client, **self._security, auto_offset_reset="earliest", fetch_max_wait_ms=20
+        )
+        values: list[bytes] = []
+        try:
+            async with asyncio.timeout(REQUEST_SECONDS * 3):
+                while not (ends := await self._end_offsets(topic)):  # noqa: ASYNC110 - It has only just been created.
+                    await asyncio.sleep(0.1)
+                await consumer.start()
+                for number, end in ends.items():
+                    consumer.assign([partition := TopicPartition(topic, number)])
+                    consumer.seek(partition, max(0, end - count))
+                    while await consumer.position(partition) < end:
+                        fetched = await consumer.getmany(partition, timeout_ms=100)
+                        values += [record.value or b"" for record in fetched.get(partition, ())]
+        except (KafkaError, OSError) as error:
+            raise UnavailableError(self._explain(error)) from None
+        finally:
+            await consumer.stop()
+        return values
 
     async def subscribe(self, shell: Shell, tasks: asyncio.TaskGroup) -> None:
         """Feed the shell's services. On return, it is settled where each new business topic starts."""
@@ -159,7 +196,10 @@ class Kafka:
             replicas = min(3, len((await admin.describe_cluster())["brokers"]))
             # Kafka acknowledges before it syncs. Either a second broker or the disk must have the record by then.
             durability = {"min.insync.replicas": "2"} if replicas == 3 else {"flush.messages": "1"}
-            wanted = [NewTopic(topic, PARTITIONS, replicas, topic_configs=durability) for topic in topics]
+            wanted = [
+                NewTopic(topic, PARTITIONS, replicas, topic_configs=durability | _RETENTION.get(topic, {}))
+                for topic in topics
+            ]
             for topic, code, *_ in (await admin.create_topics(wanted)).topic_errors:
                 if code not in (0, TopicAlreadyExistsError.errno):
                     raise for_code(code)(f"cannot create the topic {topic}")
