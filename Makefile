@@ -15,7 +15,7 @@ $(warning MODEL=$(MODEL) is ignored. Use MODEL=local, or set LLM_BASE_URL and LL
 endif
 LOCAL_MODEL := $(filter local,$(MODEL))
 
-.PHONY: help demo stack test lint format bench simulate chaos install-check fuzz live screenshots recordings pin
+.PHONY: help demo stack up test lint format bench simulate chaos deployment restore install-check fuzz live screenshots recordings pin
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-13s %s\n", $$1, $$2}' Makefile
@@ -25,6 +25,10 @@ demo: $(if $(LOCAL_MODEL),$(DEV),$(RUNTIME)) ## Follow one refund from proposal 
 
 stack: $(DEV) ## Run the five services on Kafka and PostgreSQL until Ctrl-C
 	@$(BIN)/python -m deploy.local
+
+up: $(RUNTIME) ## Run the same in containers, with Docker Compose
+	@$(BIN)/python -m deploy.variables
+	docker compose up --build --wait
 
 test: lint ## Lint, then run the tests
 	$(BIN)/pytest --numprocesses 3 --dist loadgroup
@@ -47,6 +51,12 @@ simulate: $(DEV) ## Simulate faults from 20,000 seeds
 
 chaos: $(DEV) ## Crash real processes under load
 	$(BIN)/python -m tests.chaos
+
+deployment: $(DEV) ## Check the compose file and the Helm chart, and run what they describe as local processes
+	$(BIN)/pytest tests/deployment/check_containers.py
+
+restore: $(DEV) ## Restore backups in both modes, and count the effects
+	$(BIN)/pytest tests/deployment/test_backup.py tests/deployment/check_restore.py
 
 install-check: $(DEV) ## Install a wheel and a git URL on the oldest and newest Python, and use each
 	PATH="$$PATH:$(CURDIR)/$(BIN)" $(BIN)/pytest --capture=no tests/packaging/check_install.py

@@ -1,47 +1,56 @@
-# The shop example as five services on Kafka and PostgreSQL. Each service is given only the secrets that it needs.
-# Fill in a copy of deploy/env.example named .env, then: docker compose up --build --wait
+# The shop example as five services on Kafka and PostgreSQL. `make up` writes the secrets to .env and starts it.
+# Each service is given only its own secrets, database role and Kafka user. See docs/deployment.md.
 name: checkrein
 
 x-container: &container
   build: {context: ., dockerfile: deploy/Dockerfile}
   restart: unless-stopped
+  init: true
+  read_only: true
+  tmpfs: [/tmp]
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
+  volumes: ["./examples:/app/examples:ro"]
 
 x-service: &service
   <<: *container
   stop_grace_period: 1m
-  depends_on:
+  depends_on: &stores
     postgres: {condition: service_healthy}
-    shop-topic: {condition: service_completed_successfully}
+    kafka-setup: {condition: service_completed_successfully}
   healthcheck:
     test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8080/readyz')"]
     interval: 5s
     start_period: 1m
 
-x-examples: &examples ./examples:/app/examples:ro
+x-example: &example
+  <<: *container
+  healthcheck:
+    test: [CMD, python, -c, "import socket; socket.create_connection(('127.0.0.1', 8000))"]
+    interval: 5s
+    start_period: 30s
 
 x-backend-environment: &backend-environment
   CHECKREIN_KAFKA: kafka:9092
-  CHECKREIN_DATABASE_URL: postgresql://checkrein:${POSTGRES_PASSWORD:?set it in .env}@postgres/checkrein
-  CHECKREIN_PSEUDONYM_KEY: ${CHECKREIN_PSEUDONYM_KEY:?set it in .env}
-  CHECKREIN_METRICS_TOKEN: ${CHECKREIN_METRICS_TOKEN:-}
-  SHOP_TOKEN: ${SHOP_TOKEN:?set it in .env}
-  MARIA_TOKEN: ${MARIA_TOKEN:?set it in .env}
-  OPS_TOKEN: ${OPS_TOKEN:?set it in .env}
+  CHECKREIN_KAFKA_PROTOCOL: SASL_PLAINTEXT
+  CHECKREIN_KAFKA_MECHANISM: PLAIN
+  CHECKREIN_PSEUDONYM_KEY: ${CHECKREIN_PSEUDONYM_KEY:?run make up}
+  CHECKREIN_METRICS_TOKEN: ${CHECKREIN_METRICS_TOKEN:?run make up}
+  SHOP_TOKEN: ${SHOP_TOKEN:?run make up}
+  MARIA_TOKEN: ${MARIA_TOKEN:?run make up}
+  OPS_TOKEN: ${OPS_TOKEN:?run make up}
 
 services:
   gateway:
     <<: *service
-    command: serve gateway --config examples/shop/checkrein.yaml --host 0.0.0.0
+    command: serve gateway --config examples/shop/checkrein.yaml --host 0.0.0.0 --port 8080
     ports: ["127.0.0.1:8080:8080"]
-    volumes: [*examples]
     environment:
-      CHECKREIN_METRICS_TOKEN: ${CHECKREIN_METRICS_TOKEN:-}
       CHECKREIN_PLANNER_URL: http://planner:8080
       CHECKREIN_EXECUTOR_URL: http://executor:8080
       CHECKREIN_APPROVAL_URL: http://approval:8080
       CHECKREIN_AUDIT_URL: http://audit:8080
+      CHECKREIN_METRICS_TOKEN: ${CHECKREIN_METRICS_TOKEN:?run make up}
     depends_on:
       planner: {condition: service_healthy}
       executor: {condition: service_healthy}
@@ -50,63 +59,69 @@ services:
 
   planner:
     <<: *service
-    command: serve planner --config examples/shop/checkrein.yaml --host 0.0.0.0
-    volumes: [*examples, "planner:/data"]
+    command: serve planner --config examples/shop/checkrein.yaml --host 0.0.0.0 --port 8080
     environment:
       <<: *backend-environment
-      LLM_BASE_URL: ${LLM_BASE_URL:?set it in .env}
-      LLM_MODEL: ${LLM_MODEL:?set it in .env}
+      CHECKREIN_DATABASE_URL: postgresql://checkrein_planner:${PLANNER_DATABASE_PASSWORD:?run make up}@postgres:5432/checkrein
+      CHECKREIN_KAFKA_USERNAME: checkrein-planner
+      CHECKREIN_KAFKA_PASSWORD: ${PLANNER_KAFKA_PASSWORD:?run make up}
+      LLM_BASE_URL: ${LLM_BASE_URL:-http://replay:8000}
+      LLM_MODEL: ${LLM_MODEL:-smollm2-tools}
       LLM_API_KEY: ${LLM_API_KEY:-}
+    depends_on:
+      <<: *stores
+      replay: {condition: service_healthy}
+      ollama-pull: {condition: service_completed_successfully, required: false}
 
   executor:
     <<: *service
-    command: serve executor --config examples/shop/checkrein.yaml --host 0.0.0.0
-    volumes: [*examples, "executor:/data"]
+    command: serve executor --config examples/shop/checkrein.yaml --host 0.0.0.0 --port 8080
     networks: [default, shop]
     environment:
       <<: *backend-environment
-      CHECKREIN_PERMIT_PUBLIC_KEY: ${CHECKREIN_PERMIT_PUBLIC_KEY:?set it in .env}
+      CHECKREIN_DATABASE_URL: postgresql://checkrein_executor:${EXECUTOR_DATABASE_PASSWORD:?run make up}@postgres:5432/checkrein
+      CHECKREIN_KAFKA_USERNAME: checkrein-executor
+      CHECKREIN_KAFKA_PASSWORD: ${EXECUTOR_KAFKA_PASSWORD:?run make up}
+      CHECKREIN_PERMIT_PUBLIC_KEY: ${CHECKREIN_PERMIT_PUBLIC_KEY:?run make up}
       SHOP_URL: http://shop:8000
-      SHOP_KEY: ${SHOP_KEY:?set it in .env}
+      SHOP_KEY: ${SHOP_KEY:?run make up}
 
   approval:
     <<: *service
-    command: serve approval --config examples/shop/checkrein.yaml --host 0.0.0.0
-    volumes: [*examples, "approval:/data"]
+    command: serve approval --config examples/shop/checkrein.yaml --host 0.0.0.0 --port 8080
     environment:
       <<: *backend-environment
-      CHECKREIN_PERMIT_KEY: ${CHECKREIN_PERMIT_KEY:?set it in .env}
+      CHECKREIN_DATABASE_URL: postgresql://checkrein_approval:${APPROVAL_DATABASE_PASSWORD:?run make up}@postgres:5432/checkrein
+      CHECKREIN_KAFKA_USERNAME: checkrein-approval
+      CHECKREIN_KAFKA_PASSWORD: ${APPROVAL_KAFKA_PASSWORD:?run make up}
+      CHECKREIN_PERMIT_KEY: ${CHECKREIN_PERMIT_KEY:?run make up}
 
   audit:
     <<: *service
-    command: serve audit --config examples/shop/checkrein.yaml --host 0.0.0.0
-    volumes: [*examples, "audit:/data"]
+    command: serve audit --config examples/shop/checkrein.yaml --host 0.0.0.0 --port 8080
     environment:
       <<: *backend-environment
-      CHECKREIN_CHECKPOINT_KEY: ${CHECKREIN_CHECKPOINT_KEY:?set it in .env}
-      CHECKREIN_CHECKPOINT_PUBLIC_KEYS: ${CHECKREIN_CHECKPOINT_PUBLIC_KEYS:?set it in .env}
+      CHECKREIN_DATABASE_URL: postgresql://checkrein_audit:${AUDIT_DATABASE_PASSWORD:?run make up}@postgres:5432/checkrein
+      CHECKREIN_KAFKA_USERNAME: checkrein-audit
+      CHECKREIN_KAFKA_PASSWORD: ${AUDIT_KAFKA_PASSWORD:?run make up}
+      CHECKREIN_CHECKPOINT_KEY: ${CHECKREIN_CHECKPOINT_KEY:?run make up}
+      CHECKREIN_CHECKPOINT_PUBLIC_KEYS: ${CHECKREIN_CHECKPOINT_PUBLIC_KEYS:?run make up}
 
   shop:
-    <<: *container
+    <<: *example
     entrypoint: python -m examples.shop.api --host 0.0.0.0 --port 8000
-    volumes: [*examples]
     networks: [shop] # Only the executor can reach it.
     environment:
-      SHOP_KEY: ${SHOP_KEY:?set it in .env}
-    healthcheck:
-      test: [CMD, python, -c, "import socket; socket.create_connection(('127.0.0.1', 8000))"]
-      interval: 5s
-      start_period: 30s
+      SHOP_KEY: ${SHOP_KEY:?run make up}
 
-  shop-topic:
-    image: &kafka-image apache/kafka:4.1.1
-    entrypoint: /opt/kafka/bin/kafka-topics.sh --bootstrap-server kafka:9092 --create --if-not-exists --topic shop.returns
-    depends_on:
-      kafka: {condition: service_healthy}
+  replay: # A model's recorded replies, for as long as LLM_BASE_URL names no live one.
+    <<: *example
+    entrypoint: python -m examples.demo.replay --host 0.0.0.0 --port 8000
 
   kafka:
-    image: *kafka-image
+    image: &kafka-image apache/kafka:4.1.1
     restart: unless-stopped
+    ports: ["127.0.0.1:9094:9094"]
     volumes: ["kafka:/var/lib/kafka/data"]
     environment: # Setting any property discards all of the image's own.
       CLUSTER_ID: Y2hlY2tyZWluLWthZmthMQ
@@ -114,43 +129,106 @@ services:
       KAFKA_PROCESS_ROLES: broker,controller
       KAFKA_CONTROLLER_QUORUM_VOTERS: 1@127.0.0.1:9093
       KAFKA_CONTROLLER_LISTENER_NAMES: CONTROLLER
-      KAFKA_LISTENERS: PLAINTEXT://:9092,CONTROLLER://127.0.0.1:9093
-      KAFKA_ADVERTISED_LISTENERS: PLAINTEXT://kafka:9092
-      KAFKA_LISTENER_SECURITY_PROTOCOL_MAP: PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT
-      KAFKA_INTER_BROKER_LISTENER_NAME: PLAINTEXT
+      KAFKA_INTER_BROKER_LISTENER_NAME: LOCAL
+      # The two listeners that need no login, and may do anything, can be reached only from within this container.
+      KAFKA_LISTENERS: LOCAL://127.0.0.1:9091,CONTROLLER://127.0.0.1:9093,SERVICES://0.0.0.0:9092,OUTSIDE://0.0.0.0:9094
+      KAFKA_ADVERTISED_LISTENERS: LOCAL://127.0.0.1:9091,SERVICES://kafka:9092,OUTSIDE://127.0.0.1:9094
+      KAFKA_LISTENER_SECURITY_PROTOCOL_MAP: LOCAL:PLAINTEXT,CONTROLLER:PLAINTEXT,SERVICES:SASL_PLAINTEXT,OUTSIDE:SASL_PLAINTEXT
+      KAFKA_SUPER_USERS: User:ANONYMOUS
+      KAFKA_AUTHORIZER_CLASS_NAME: org.apache.kafka.metadata.authorizer.StandardAuthorizer
+      KAFKA_SASL_ENABLED_MECHANISMS: PLAIN
+      KAFKA_LISTENER_NAME_SERVICES_PLAIN_SASL_JAAS_CONFIG: >-
+        org.apache.kafka.common.security.plain.PlainLoginModule required
+        user_checkrein-planner="${PLANNER_KAFKA_PASSWORD}" user_checkrein-executor="${EXECUTOR_KAFKA_PASSWORD}"
+        user_checkrein-approval="${APPROVAL_KAFKA_PASSWORD}" user_checkrein-audit="${AUDIT_KAFKA_PASSWORD}";
+      KAFKA_LISTENER_NAME_OUTSIDE_PLAIN_SASL_JAAS_CONFIG: >-
+        org.apache.kafka.common.security.plain.PlainLoginModule required
+        user_shop="${SHOP_KAFKA_PASSWORD:?run make up}";
       KAFKA_LOG_DIRS: /var/lib/kafka/data
+      KAFKA_LOG_FLUSH_INTERVAL_MESSAGES: 1 # A lone broker must not acknowledge what a power cut would lose.
       KAFKA_AUTO_CREATE_TOPICS_ENABLE: "false"
       KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR: 1
       KAFKA_OFFSETS_TOPIC_NUM_PARTITIONS: 1
       KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR: 1
       KAFKA_TRANSACTION_STATE_LOG_MIN_ISR: 1
       KAFKA_GROUP_INITIAL_REBALANCE_DELAY_MS: 0
-      KAFKA_GROUP_MIN_SESSION_TIMEOUT_MS: 1000
     healthcheck:
-      test: [CMD, /opt/kafka/bin/kafka-topics.sh, --bootstrap-server, "kafka:9092", --list]
+      test: [CMD, /opt/kafka/bin/kafka-topics.sh, --bootstrap-server, "127.0.0.1:9091", --list]
       interval: 15s
       start_period: 1m
+
+  kafka-setup:
+    image: *kafka-image
+    network_mode: service:kafka
+    volumes: ["./deploy/kafka:/setup:ro"]
+    environment: {TRIGGERS: shop.returns, OUTSIDER: shop}
+    entrypoint:
+      - sh
+      - -ec
+      - |
+        PATH=/opt/kafka/bin:$$PATH
+        for topic in $$TRIGGERS; do
+          kafka-topics.sh --bootstrap-server 127.0.0.1:9091 --create --if-not-exists --topic $$topic
+        done
+        sh /setup/acls.sh --bootstrap-server 127.0.0.1:9091
+    command: []
+    depends_on:
+      kafka: {condition: service_healthy}
 
   postgres:
     image: postgres:17
     restart: unless-stopped
-    volumes: ["postgres:/var/lib/postgresql/data"]
+    volumes: ["postgres:/var/lib/postgresql/data", "./deploy/postgres:/docker-entrypoint-initdb.d:ro"]
     environment:
-      POSTGRES_USER: checkrein
-      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set it in .env}
+      POSTGRES_DB: checkrein
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?run make up}
+      PLANNER_DATABASE_PASSWORD: ${PLANNER_DATABASE_PASSWORD}
+      EXECUTOR_DATABASE_PASSWORD: ${EXECUTOR_DATABASE_PASSWORD}
+      APPROVAL_DATABASE_PASSWORD: ${APPROVAL_DATABASE_PASSWORD}
+      AUDIT_DATABASE_PASSWORD: ${AUDIT_DATABASE_PASSWORD}
     healthcheck:
       # Over TCP, because the server that initialises the database listens only on a socket.
-      test: [CMD, pg_isready, --host=127.0.0.1, --username=checkrein]
+      test: [CMD, pg_isready, --host=127.0.0.1, --username=postgres]
       interval: 5s
       start_period: 30s
+
+  ollama:
+    profiles: [ollama]
+    image: &ollama-image ollama/ollama
+    restart: unless-stopped
+    volumes: ["ollama:/root/.ollama"]
+    environment:
+      OLLAMA_CONTEXT_LENGTH: 16384 # It silently drops the start of a longer prompt.
+    healthcheck:
+      test: [CMD, ollama, list]
+      interval: 5s
+      start_period: 30s
+
+  ollama-pull:
+    profiles: [ollama]
+    image: *ollama-image
+    command: [pull, "${LLM_MODEL:-}"]
+    environment: {OLLAMA_HOST: "ollama:11434"}
+    depends_on:
+      ollama: {condition: service_healthy}
+
+  prometheus:
+    profiles: [monitoring]
+    image: prom/prometheus:v3.5.0
+    restart: unless-stopped
+    command: [--config.file=/etc/checkrein/prometheus.yaml, --storage.tsdb.path=/prometheus]
+    ports: ["127.0.0.1:9090:9090"]
+    volumes: ["./deploy/monitoring:/etc/checkrein:ro", "prometheus:/prometheus"]
+    secrets: [checkrein_metrics_token]
+
+secrets:
+  checkrein_metrics_token: {environment: CHECKREIN_METRICS_TOKEN}
 
 networks:
   shop: {internal: true}
 
 volumes:
-  planner:
-  executor:
-  approval:
-  audit:
   kafka:
   postgres:
+  ollama:
+  prometheus:

@@ -2,10 +2,11 @@
 FROM python:3.11-slim AS build
 WORKDIR /source
 RUN python -m venv --without-pip /opt/checkrein
-COPY requirements.txt .
+COPY requirements.txt requirements-dev.txt ./
 RUN pip --python /opt/checkrein install --requirement requirements.txt
 COPY . .
-RUN pip --python /opt/checkrein install --no-deps .
+# The extras are pinned among the development tools.
+RUN pip --python /opt/checkrein install --constraint requirements.txt --constraint requirements-dev.txt ".[mcp,otel,sql]"
 
 FROM python:3.11-slim
 RUN apt-get update && apt-get install --yes --no-install-recommends bubblewrap && rm -r /var/lib/apt/lists

@@ -30,14 +30,21 @@ def guard(key: str) -> Middleware:
 
 
 def serve_from_command_line(application: Callable[[str], web.Application], key_variable: str, port: int) -> None:
-    parser = argparse.ArgumentParser(description=f"Serve the example's API to callers who know {key_variable}.")
+    def with_key() -> web.Application:
+        if not (key := os.environ.get(key_variable)):
+            sys.exit(f"{key_variable} is not set. Set it to the key that callers must send.")
+        return application(key)
+
+    serve_command(with_key, f"Serve the example's API to callers who know {key_variable}.", port)
+
+
+def serve_command(application: Callable[[], web.Application], description: str, port: int) -> None:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--host", default="127.0.0.1", help="default: %(default)s")
     parser.add_argument("--port", type=int, default=port, help="default: %(default)s")
     options = parser.parse_args()
-    if not (key := os.environ.get(key_variable)):
-        sys.exit(f"{key_variable} is not set. Set it to the key that callers must send.")
     try:
-        web.run_app(application(key), host=options.host, port=options.port)
+        web.run_app(application(), host=options.host, port=options.port)
     except (OSError, OverflowError) as error:
         sys.exit(f"Cannot listen on {options.host}:{options.port}: {error}. Choose another --host or --port.")
 

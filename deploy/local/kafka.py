@@ -15,6 +15,7 @@ from deploy.local.certificates import Authority
 from deploy.local.processes import Process, Server, free_port, run
 
 POM = Path(__file__).with_name("pom.xml")
+BROKER = "kafka_2.13"
 JVM_FLAGS = [
     "-Xms256m",
     "-Xmx512m",
@@ -61,7 +62,7 @@ class Kafka(Server):
             _await_broker(process)
 
     def _open(self, cleanup: ExitStack) -> None:
-        java = _java()
+        java = java_command()
         self._folder.mkdir(parents=True, exist_ok=True)
         files = [self._configure(broker) for broker in range(len(self._addresses))]
         cluster_id = urlsafe_b64encode(b"\0" + secrets.token_bytes(15)).decode().rstrip("=")  # Never starts with "-".
@@ -137,16 +138,17 @@ def _await_broker(process: Process) -> None:
     process.wait_until(lambda: "Kafka Server started" in process.output())
 
 
-def _java() -> list[str | Path]:
-    """Return the command that runs a class of Kafka's, installing Java and Kafka if they are missing."""
+def java_command(artifact: str = BROKER) -> list[str | Path]:
+    """Return the command that runs a class of Kafka's, installing Java and the Maven artifact if they are missing."""
     prefix = conda("java", "openjdk 21.*", "maven 3.9.*")
-    jars = installed("kafka", POM.read_text(), lambda folder: _download_jars(prefix, folder))
+    pom = POM.read_text().replace(BROKER, artifact)
+    jars = installed("kafka", pom, lambda folder: _download_jars(prefix, pom, folder))
     return [prefix / "bin/java", *JVM_FLAGS, "-cp", jars / "*"]
 
 
-def _download_jars(prefix: Path, folder: Path) -> None:
+def _download_jars(prefix: Path, pom: str, folder: Path) -> None:
     with TemporaryDirectory(dir=folder) as scratch:
-        Path(scratch, "pom.xml").write_text(POM.read_text())
+        Path(scratch, "pom.xml").write_text(pom)
         Path(scratch, "trust.jks").write_bytes(_system_trust_store())
         options = "-Djavax.net.ssl.trustStore=trust.jks -Dmaven.repo.local=repository"
         run(

@@ -6,6 +6,8 @@ from typing import Any
 import msgspec
 from aiohttp import web
 
+from examples.serving import serve_command
+
 RECORDING = Path(__file__).with_name("recording.json")
 
 NOT_RECORDED = (
@@ -43,3 +45,7 @@ def replaying(recording: Recording) -> web.Application:
     app = web.Application()
     app.router.add_post("/chat/completions", complete)
     return app
+
+
+if __name__ == "__main__":
+    serve_command(lambda: replaying(read_recording()), "Serve a model's recorded replies.", 8001)

@@ -4,6 +4,7 @@ import argparse
 import asyncio
 import json
 import logging
+import os
 import sys
 from uuid import uuid4
 
@@ -17,7 +18,10 @@ TIMEOUT_MS = 10_000
 async def publish(bootstrap: str, event_id: str, order_id: str, amount: float) -> None:
     data = {"order_id": order_id, "amount": amount}
     event = {"specversion": "1.0", "type": "shop.order.returned", "source": "/shop", "id": event_id, "data": data}
-    producer = AIOKafkaProducer(bootstrap_servers=bootstrap, request_timeout_ms=TIMEOUT_MS)
+    login = {}
+    if password := os.environ.get("SHOP_KAFKA_PASSWORD"):  # The broker of docker-compose.yml wants a login.
+        login = {"security_protocol": "SASL_PLAINTEXT", "sasl_plain_username": "shop", "sasl_plain_password": password}
+    producer = AIOKafkaProducer(bootstrap_servers=bootstrap, request_timeout_ms=TIMEOUT_MS, **login)
     try:
         await producer.start()
         headers = [("content-type", b"application/cloudevents+json")]

@@ -90,7 +90,7 @@ class Witness:
 
     async def _publish(self, mark: str) -> None:
         assert self._broker
-        await self._broker.publish([Letter(mark, "", MARKS_TOPIC, self._name, {}, Raw(f"{self._name} {mark}"))])
+        await self._broker.publish([Letter(MARKS_TOPIC, self._name, {}, Raw(f"{self._name} {mark}"))])
 
 
 def declare_backup(connection: Connection) -> None:
