@@ -113,6 +113,7 @@ class Kafka:
                 while not (ends := await self._end_offsets(topic)):  # noqa: ASYNC110 - It has only just been created.
                     await asyncio.sleep(0.1)
                 await consumer.start()
+                await consumer.topics()  # Stopping a consumer that has not yet had a turn raises CancelledError.
                 for number, end in ends.items():
                     consumer.assign([partition := TopicPartition(topic, number)])
                     consumer.seek(partition, max(0, end - count))
