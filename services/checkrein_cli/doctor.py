@@ -41,7 +41,7 @@ class Finding:
 
 def examine(options: Namespace) -> Exit:
     logging.disable()  # Kafka's client logs each failed connection, and the finding says it once.
-    names, config = options.services or SERVICES, Config()
+    names, config = options.services or list(SERVICES), Config()
     try:
         config = load_config(options.config, names)
         findings = [Finding("config", True, f"{options.config} is good.")]

@@ -25,7 +25,8 @@ class Database:
 
     def restore(self):
         self._postgres.client("dropdb", "--force", self._name)
-        self._postgres.client("pg_restore", "--create", "--dbname=postgres", self._file)
+        self._postgres.create_database(self._name)
+        self._postgres.client("pg_restore", "--single-transaction", "--dbname", self._name, self._file)
 
 
 @pytest.fixture(scope="module")
