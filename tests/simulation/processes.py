@@ -18,6 +18,7 @@ from checkrein_approval.service import Approvals
 from checkrein_audit.service import Audit
 from checkrein_executor import routes as executor_routes
 from checkrein_executor.service import Executor
+from checkrein_executor.witness import Witness
 from checkrein_planner import routes as planner_routes
 from checkrein_planner.service import Planner
 from tests.simulation.database import Line, WatchedStore
@@ -58,7 +59,9 @@ class Process:
             clock=world.loop.time,
             entropy=random.Random(world.dice.getrandbits(64)),
         )
-        self.handlers = planner_routes.handlers(self.shell, CONFIG) | executor_routes.handlers(self.shell, CONFIG)
+        self.handlers = planner_routes.handlers(self.shell, CONFIG) | executor_routes.handlers(
+            self.shell, CONFIG, Witness()
+        )
         self.handlers |= approval_routes.handlers(self.shell, CONFIG)
         self._fetched, self._handled = [], []
         self._has_mail = asyncio.Event()
