@@ -66,12 +66,12 @@ def test_old_messages_permits_and_events_repeat_no_effect(world, topics, databas
     topics.send(TRIGGER, cloud_event(past.order("event"), damaged(past.order("event"))))
     eventually(lambda: past.effects()["event", "email"])
 
-    platform.kill("executor")
+    platform.terminate("executor")
     platform.start("executor")
     assert stops(api) == []
 
-    for service in STATEFUL:
-        platform.kill(service)
+    for service in STATEFUL:  # They commit their offsets, so what comes again is the test's to choose.
+        platform.terminate(service)
     database.restore()
     for service in STATEFUL:
         platform.start(service)
