@@ -12,23 +12,23 @@ from tempfile import mkdtemp
 import aiohttp
 import uvloop
 
-from benchmarks.audit import audit
-from benchmarks.clients import clients
-from benchmarks.console import console
-from benchmarks.evaluation import evaluation
-from benchmarks.figures import BenchmarkError, Figure, hardware, table
-from benchmarks.growth import growth
-from benchmarks.idle import idle
-from benchmarks.overload import overload
-from benchmarks.recovery import recovery
-from benchmarks.redaction import redaction
-from benchmarks.replay import replay
-from benchmarks.rig import MODES, Rig
-from benchmarks.routing import routing
-from benchmarks.rules import rules
-from benchmarks.speed import latency, streaming, throughput, trigger
-from benchmarks.telemetry import telemetry
-from benchmarks.waiting import waiting
+from benchmarks.features.evaluation import evaluation
+from benchmarks.features.redaction import redaction
+from benchmarks.features.replay import replay
+from benchmarks.features.routing import routing
+from benchmarks.features.rules import rules
+from benchmarks.features.telemetry import telemetry
+from benchmarks.harness.figures import BenchmarkError, Figure, hardware, table
+from benchmarks.harness.rig import MODES, Rig
+from benchmarks.job.clients import clients
+from benchmarks.job.growth import growth
+from benchmarks.job.idle import idle
+from benchmarks.job.recovery import recovery
+from benchmarks.job.speed import latency, streaming, throughput, trigger
+from benchmarks.scale.audit import audit
+from benchmarks.scale.console import console
+from benchmarks.scale.overload import overload
+from benchmarks.scale.waiting import waiting
 from deploy.local import LocalError
 
 # They share one platform, so the first must find it unused and the last may leave it broken.

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.bfcl import pooled
+from benchmarks.features.bfcl import pooled
 from checkrein_cli.main import main
 
 

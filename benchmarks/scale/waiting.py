@@ -7,10 +7,10 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from benchmarks.figures import BenchmarkError, Figure, percentile_ms
-from benchmarks.idle import CALM_SECONDS
-from benchmarks.rig import Rig
-from benchmarks.speed import IN_FLIGHT, VARIANTS, WARM_UP_SHARE, drive
+from benchmarks.harness.figures import BenchmarkError, Figure, percentile_ms
+from benchmarks.harness.rig import Rig
+from benchmarks.job.idle import CALM_SECONDS
+from benchmarks.job.speed import IN_FLIGHT, VARIANTS, WARM_UP_SHARE, drive
 
 APPROVALS = 100_000
 PAGE_SIZE = 100

@@ -4,7 +4,7 @@ import time
 from collections.abc import AsyncIterator
 from pathlib import Path
 
-from benchmarks.figures import BenchmarkError, Figure
+from benchmarks.harness.figures import BenchmarkError, Figure
 from checkrein.redaction import Redactor
 from checkrein.shell.step import encode
 

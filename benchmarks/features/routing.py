@@ -6,15 +6,15 @@ from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import AsyncExitStack
 from pathlib import Path
 
-from benchmarks.bfcl import pooled
-from benchmarks.figures import BenchmarkError, Figure, percentile_ms
+from benchmarks.features.bfcl import pooled
+from benchmarks.harness.figures import BenchmarkError, Figure, percentile_ms
 from checkrein.config.schema import Config
 from checkrein.outbound import Outbound
 from checkrein_planner.routing.router import Router
 
 
 async def routing(folder: Path, scale: float) -> AsyncIterator[Figure]:
-    from benchmarks.embedder import MODEL, embedder  # Its libraries would weigh on every other part.
+    from benchmarks.features.embedder import MODEL, embedder  # Its libraries would weigh on every other part.
 
     if not (data := Path(os.environ.get("CHECKREIN_TEST_DATA", ""), "bfcl")).is_dir():
         raise BenchmarkError("The routing part needs BFCL. Set CHECKREIN_TEST_DATA to a folder that holds bfcl/.")

@@ -15,7 +15,7 @@ from typing import Any
 from aiohttp import web
 from msgspec import Raw, Struct, json
 
-from benchmarks.figures import BenchmarkError
+from benchmarks.harness.figures import BenchmarkError
 from deploy.local import free_port
 
 BACKLOG = 4096

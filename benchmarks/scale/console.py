@@ -10,9 +10,9 @@ from pathlib import Path
 
 import aiohttp
 
-from benchmarks.api import STAFF_TOKEN
-from benchmarks.figures import BenchmarkError, Figure, percentile_ms
-from benchmarks.rig import Rig
+from benchmarks.harness.api import STAFF_TOKEN
+from benchmarks.harness.figures import BenchmarkError, Figure, percentile_ms
+from benchmarks.harness.rig import Rig
 
 RUNS = 100_000
 REAL_RUNS = 1000

@@ -9,10 +9,10 @@ from typing import Any
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from msgspec import json
 
-from benchmarks.api import PATIENCE_SECONDS
-from benchmarks.figures import BenchmarkError, Figure, percentile_ms
-from benchmarks.rig import Rig
-from benchmarks.topics import RETURNS_TOPIC, reading
+from benchmarks.harness.api import PATIENCE_SECONDS
+from benchmarks.harness.figures import BenchmarkError, Figure, percentile_ms
+from benchmarks.harness.rig import Rig
+from benchmarks.harness.topics import RETURNS_TOPIC, reading
 from checkrein.messages import RUNS_TOPIC
 
 VARIANTS = ("auto", "approval")

@@ -6,9 +6,9 @@ from collections.abc import AsyncIterator
 
 import psutil
 
-from benchmarks.api import PATIENCE_SECONDS, POLL_SECONDS
-from benchmarks.figures import BenchmarkError, Figure
-from benchmarks.rig import Rig
+from benchmarks.harness.api import PATIENCE_SECONDS, POLL_SECONDS
+from benchmarks.harness.figures import BenchmarkError, Figure
+from benchmarks.harness.rig import Rig
 
 WRITES = 50
 

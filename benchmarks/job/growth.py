@@ -5,9 +5,9 @@ from collections.abc import AsyncIterator
 from contextlib import nullcontext
 from statistics import median
 
-from benchmarks.figures import BenchmarkError, Figure
-from benchmarks.rig import Rig
-from benchmarks.topics import largest_unread_bytes, reading
+from benchmarks.harness.figures import BenchmarkError, Figure
+from benchmarks.harness.rig import Rig
+from benchmarks.harness.topics import largest_unread_bytes, reading
 from checkrein.shell.kafka import OWN_TOPICS
 
 ROUNDS = (100, 200, 1000)

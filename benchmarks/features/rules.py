@@ -12,7 +12,7 @@ from statistics import median
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from benchmarks.figures import BenchmarkError, Figure
+from benchmarks.harness.figures import BenchmarkError, Figure
 from checkrein.config.loading import load_config
 from checkrein.messages import Mandate, Proposal, Subject, TurnProposed
 from checkrein.outbound import Outbound

@@ -4,8 +4,8 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 
-from benchmarks.figures import Figure
-from benchmarks.rig import Rig
+from benchmarks.harness.figures import Figure
+from benchmarks.harness.rig import Rig
 
 CALM_SECONDS = 2
 

@@ -12,9 +12,9 @@ from pathlib import Path
 import psutil
 from msgspec import Raw
 
-from benchmarks.api import STAFF_TOKEN
-from benchmarks.figures import BenchmarkError, Figure, percentile_ms
-from benchmarks.rig import Rig
+from benchmarks.harness.api import STAFF_TOKEN
+from benchmarks.harness.figures import BenchmarkError, Figure, percentile_ms
+from benchmarks.harness.rig import Rig
 from checkrein import keys
 from checkrein.audit.signatures import Notary
 from checkrein.config.schema import Config

@@ -7,7 +7,7 @@ from typing import Any
 import aiohttp
 from msgspec import json
 
-from benchmarks.figures import BenchmarkError
+from benchmarks.harness.figures import BenchmarkError
 
 SHOP_TOKEN, STAFF_TOKEN = "token-of-shop", "token-of-staff"
 PATIENCE_SECONDS = 300

@@ -5,9 +5,9 @@ import os
 import time
 from collections.abc import AsyncIterator, Callable
 
-from benchmarks.api import SHOP_TOKEN
-from benchmarks.figures import Figure, percentile_ms
-from benchmarks.rig import Rig
+from benchmarks.harness.api import SHOP_TOKEN
+from benchmarks.harness.figures import Figure, percentile_ms
+from benchmarks.harness.rig import Rig
 from checkrein import Client
 from deploy.local.platform import CHECKREIN
 from deploy.local.processes import run

@@ -9,7 +9,7 @@ import time
 from collections.abc import AsyncIterator
 from pathlib import Path
 
-from benchmarks.figures import BenchmarkError, Figure
+from benchmarks.harness.figures import BenchmarkError, Figure
 from checkrein.client import AsyncClient
 from deploy.local import Platform
 from deploy.local.platform import CHECKREIN

@@ -8,9 +8,9 @@ from pathlib import Path
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
-from benchmarks.figures import BenchmarkError, Figure, percentile_ms
-from benchmarks.rig import Rig
-from benchmarks.speed import IN_FLIGHT, drive
+from benchmarks.harness.figures import BenchmarkError, Figure, percentile_ms
+from benchmarks.harness.rig import Rig
+from benchmarks.job.speed import IN_FLIGHT, drive
 
 LOAD_SECONDS = 5
 SCRAPES = 50

@@ -1,4 +1,4 @@
-"""The time that the sandbox adds to a call: python -m benchmarks.sandbox"""
+"""The time that the sandbox adds to a call: python -m benchmarks.features.sandbox"""
 
 import asyncio
 import json
@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 import uvloop
 
-from benchmarks.figures import BenchmarkError, Figure, hardware, percentile_ms, table
+from benchmarks.harness.figures import BenchmarkError, Figure, hardware, percentile_ms, table
 from checkrein.config.loading import load_config
 from checkrein.messages import Subject
 from checkrein.outbound import Outbound

@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 
 from msgspec import json
 
-from benchmarks.api import Api
-from benchmarks.figures import BenchmarkError, Figure, percentile_ms
-from benchmarks.rig import Rig
+from benchmarks.harness.api import Api
+from benchmarks.harness.figures import BenchmarkError, Figure, percentile_ms
+from benchmarks.harness.rig import Rig
 from checkrein.api.requests import MAX_INPUT_CHARACTERS
 
 CONFIG = Path(__file__).with_name("overload.yaml")

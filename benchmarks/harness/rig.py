@@ -11,9 +11,9 @@ import aiohttp
 import asyncpg
 import psutil
 
-from benchmarks.api import Api
-from benchmarks.topics import create_returns_topic
-from benchmarks.world import World
+from benchmarks.harness.api import Api
+from benchmarks.harness.topics import create_returns_topic
+from benchmarks.harness.world import World
 from deploy.local import Kafka, Platform, Postgres, free_port
 
 CONFIG = Path(__file__).with_name("checkrein.yaml")

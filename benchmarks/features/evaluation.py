@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 from datetime import UTC, datetime
 from pathlib import Path
 
-from benchmarks.figures import BenchmarkError, Figure
+from benchmarks.harness.figures import BenchmarkError, Figure
 from checkrein_eval.cases import Case
 from checkrein_eval.golden import load_cases
 from checkrein_eval.models import Model, ScriptedModel, call
@@ -16,7 +16,7 @@ from checkrein_eval.recordings import Recorder, Recording, Source
 from checkrein_eval.suite import Suite
 from deploy.local.platform import CHECKREIN
 
-CONFIG = Path(__file__).parents[1] / "examples/shop/checkrein.yaml"
+CONFIG = Path(__file__).parents[2] / "examples/shop/checkrein.yaml"
 CASES = 1000
 CASE = """\
 - name: ORDER
