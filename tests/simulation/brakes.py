@@ -32,7 +32,8 @@ class Inspector:
             self._notice(state)
         standing = {target for target, stop in self._stops.items() if before.get(target) == stop}
         for attempt in (each for each in work if isinstance(each, Attempt)):
-            stops = standing & {"all", f"agent:{attempt.subject.agent}", f"tool:{attempt.tool}"}
+            agents = self._world.judge.agents_over(attempt.subject.run_id)
+            stops = standing & {"all", *(f"agent:{agent}" for agent in agents), f"tool:{attempt.tool}"}
             self._story.require(not stops, STOPPED, f"{attempt.tool} for {attempt.call_id}, despite {sorted(stops)}")
             self._check_rate(attempt)
         for name, count in Counter(name for names in self._under_way.values() for name in names).items():

@@ -159,13 +159,19 @@ tools:
     approval: review
     <<: *brisk
 
+  delegate: {description: Have the helper do it., agent: helper}
+
 agents:
   clerk:
     instructions: Do as you are asked.
-    tools: &whitelist [look, email, ping, charge, tag, reserve, refund, publish, wipe, pay, grant]
+    tools: &whitelist [look, email, ping, charge, tag, reserve, refund, publish, wipe, pay, grant, delegate]
   hasty:
     instructions: Do as you are asked.
     tools: *whitelist
     limits: {rounds: 2, calls: 3}
+  helper:
+    instructions: Do as you are asked.
+    tools: *whitelist
+    limits: {rounds: 3}
 
 audit: {checkpoint_every: 2s}

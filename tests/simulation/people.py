@@ -33,6 +33,7 @@ class People:
         """Each yes, entitled or not, as (name, time, call id, tool, arguments)."""
         self.edits = defaultdict(list)
         """By call id, the arguments that approvers have asked for where a call could be edited."""
+        self.told_to_halt = set()
         self.halted = []
         """The runs for which a cancel or a rollback was accepted."""
 
@@ -72,6 +73,7 @@ class People:
             await self._halt(halt, REQUESTER, run.id)
 
     async def _halt(self, halt, caller, run_id):
+        self.told_to_halt.add(run_id)
         if await self._call(halt, _HALTS[halt], caller, run_id):
             self.halted.append(run_id)
 

@@ -6,11 +6,11 @@ after it was truthfully found not done. No fence reaches that far; the platform 
 
 import json
 
-from checkrein.messages import call_id
+from checkrein.messages import call_id, run_of
 from checkrein_executor.ledger import Ledger
 from checkrein_planner.state import StoredRun
 from tests.simulation.policy import check_policy
-from tests.simulation.workload import CONFIG, WHITELIST
+from tests.simulation.workload import CONFIG, DELEGATE, WHITELIST
 
 CALL_TWICE = "a write arrives once"
 ARGUMENTS_TWICE = "a run makes the same change once"
@@ -28,13 +28,23 @@ _STOPPED = ("completed", "failed", "cancelled", "rolled_back")
 class Judge:
     def __init__(self, world):
         self._world, self._require = world, world.story.require
-        self._runs_by_trace, self._plans_by_run, self._ever_stopped = {}, {}, set()
+        self._runs_by_task, self._plans_by_run, self._ever_stopped = {}, {}, set()
+        self._subjects, self._lineages = {}, {}
 
     def notice(self, state):
         if isinstance(state, StoredRun):
-            self._runs_by_trace[state.subject.trace_id] = state.id
+            self._runs_by_task[state.subject.trace_id, state.mandate.task] = state.id
+            self._subjects[state.id] = state.subject
+            self._lineages[state.id] = [*(each.run_id for each in state.mandate.ancestors), state.id]
             if state.standing.status in _STOPPED:
                 self._ever_stopped.add(state.id)
+
+    def is_within(self, run_id, other_id):
+        """Whether a run is the other, or a sub-agent's run below it."""
+        return other_id in self._lineages[run_id]
+
+    def agents_over(self, run_id):
+        return [self._subjects[id].agent for id in self._lineages[run_id]]
 
     def proposal(self, id):
         run_id, turn, index = id.split(".")
@@ -53,11 +63,11 @@ class Judge:
         if arrival.undoes:
             self._check_undo(arrival)
         else:
-            self._require(arrival.run_id not in self._ever_stopped, AFTER_THE_END, arrival)
+            self._require(self._ever_stopped.isdisjoint(self._lineages[arrival.run_id]), AFTER_THE_END, arrival)
             self._check_repeat(arrival, tool)
 
     def check_transcript(self, trace_id, messages):
-        run_id, rest, ids = self._runs_by_trace.get(trace_id), messages[2:], []
+        run_id, rest, ids = self._runs_by_task.get((trace_id, messages[1]["content"])), messages[2:], []
         self._require(run_id, NO_INTENT, "the model was asked for a run that is not stored")
         self._require([each["role"] for each in messages[:2]] == ["system", "user"], TRANSCRIPT, messages)
         plan = self._plans_by_run[run_id] = self._world.plans[messages[1]["content"]]
@@ -77,6 +87,8 @@ class Judge:
         target, evidence = self._world.target, f"of {id}, the model was told {told}"
         if tool == "look":
             self._require(not told["ok"] or told["result"] == arguments, TRANSCRIPT, evidence)
+        elif tool == DELEGATE:
+            self._require(not told["ok"] or self._is_true_account(id, told["result"]), TRANSCRIPT, evidence)
         elif told["ok"]:
             self._require(id in target.effects and told["result"] == target.result_of(id), TRANSCRIPT, evidence)
             ran = told["edited"]["arguments"] if "edited" in told else arguments
@@ -87,6 +99,13 @@ class Judge:
                 first = target.effects.get(told["error"]["result"]["receipt"])
                 alike = first and any(each in self._versions(id) for each in self._versions(first.call_id))
                 self._require(alike or (first and _share_a_key(first, tool, arguments)), TRANSCRIPT, evidence)
+
+    def _is_true_account(self, id, result):
+        child = self._world.disk.get(Ledger, run_of(id)).children[id]
+        made = [each for each in self._world.target.effects.values() if self.is_within(each.run_id, child)]
+        told = [each["tool"] for each in result["effects"] if each["outcome"] == "done" and each["tool"] != DELEGATE]
+        is_disturbed = any(each.overdue or each.undoes for each in made)
+        return result["output"] == "Done." and (is_disturbed or sorted(told) == sorted(each.tool for each in made))
 
     def _check_intent(self, arrival, earlier):
         ledger = self._world.disk.get(Ledger, arrival.run_id)
@@ -109,7 +128,8 @@ class Judge:
             evidence = f"{arrival}, after {effect}"
             self._require(not _share_a_key(effect, arrival.tool, arrival.arguments), KEY_TWICE, evidence)
             if (effect.tool, effect.arguments) == (arrival.tool, arrival.arguments):
-                self._require(effect.run_id != arrival.run_id or tool.repeatable, ARGUMENTS_TWICE, evidence)
+                is_kin = self.is_within(effect.run_id, self._lineages[arrival.run_id][0])
+                self._require(not is_kin or tool.repeatable, ARGUMENTS_TWICE, evidence)
 
     def _check_undo(self, arrival):
         target, run = self._world.target, self._world.disk.get(StoredRun, arrival.run_id)
@@ -118,9 +138,11 @@ class Judge:
         again = any(each.undoes == arrival.undoes and not each.overdue for each in target.effects.values())
         self._require(undone and undone.run_id == arrival.run_id and not again, UNDO_TWICE, arrival)
         if undone and not undone.overdue:
-            order = list(target.effects)
+            order, (top, *below) = list(target.effects), self._lineages[arrival.run_id]
+            # An operator may roll a sub-agent back by itself, whatever its parent has done since.
+            scope = next((id for id in reversed(below) if id in self._world.people.told_to_halt), top)
             for effect in self._standing():
-                if effect.run_id == arrival.run_id and CONFIG.tools[effect.tool].undo:
+                if self.is_within(effect.run_id, scope) and CONFIG.tools[effect.tool].undo:
                     is_older = order.index(effect.call_id) <= order.index(undone.call_id)
                     self._require(is_older, UNDO_ORDER, f"{arrival}, while {effect} stands")
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from msgspec import json
 
 from checkrein.audit.verification import VerificationError, verify
+from checkrein.messages import run_of
 from checkrein.resources import FINAL_STATUSES, AuditRecord
 from checkrein_approval.state import StoredApproval
 from checkrein_audit.chains import Chain, checkpoint
@@ -13,6 +14,7 @@ from checkrein_audit.tables import RECORDS
 from checkrein_executor.ledger import Ledger
 from checkrein_planner.state import StoredRun
 from tests.simulation.processes import NOTARY
+from tests.simulation.workload import DELEGATE
 
 LOST = "an acknowledged request is kept, and one key makes one run"
 STUCK = "every run ends or names what it waits for"
@@ -27,13 +29,16 @@ def reckon(world):
     disk, require = world.disk, world.story.require
     runs = {run.id: run for run in disk.all(StoredRun)}
     started = set(world.people.acknowledged)
-    require(len(started) == len(world.plans) and {id for _, id in started} == runs.keys(), LOST, sorted(started))
+    asked_for = sum(bool(plan.starts) for plan in world.plans.values())
+    children = [child for run in runs.values() for child in run.children]
+    ids = sorted([*(id for _, id in started), *children])
+    require(len(started) == asked_for and ids == sorted(runs), LOST, sorted(started))
     for letter in disk.all(StoredDeadLetter):
         require(False, FAULTY, letter)
     _check_chains(world)
     records = _check_streams(world, runs)
     for run in runs.values():
-        _check_standing(world, run)
+        _check_standing(world, run, [each for each in runs.values() if world.judge.is_within(each.id, run.id)])
         _check_effects(world, run, records)
     for effect in world.target.effects.values():
         ruled_out = any(data["outcome"] == "not_done" for data in records[effect.call_id, "call.resolved"])
@@ -88,22 +93,27 @@ def _check_streams(world, runs):
     return records
 
 
-def _check_standing(world, run):
+def _check_standing(world, run, family):
     require, status, reason = world.story.require, run.standing.status, run.standing.reason
-    ledger = world.disk.get(Ledger, run.id)
+    ledgers = filter(None, (world.disk.get(Ledger, each.id) for each in family))
     evidence = f"{run.id} is {status} ({reason})"
-    world.story.reached[f"end: {status} {reason or ''}".rstrip()] += 1
+    world.story.reached[f"end{' of a sub-agent' * bool(run.mandate.ancestors)}: {status} {reason or ''}".rstrip()] += 1
     require(status in FINAL_STATUSES or (status == "needs_attention" and reason), STUCK, evidence)
-    if reason != "resolution_contradicted":
-        require((reason == "unknown_outcome") == bool(ledger and ledger.unknown_call()), STUCK, evidence)
+    # A late outcome or an operator may reopen a sub-agent's run that has ended. It then speaks for itself.
+    reopened = any(each.endings and each is not run and each.standing.status not in FINAL_STATUSES for each in family)
+    if reason != "resolution_contradicted" and not reopened:
+        require((reason == "unknown_outcome") == any(each.unknown_call() for each in ledgers), STUCK, evidence)
+    if status in FINAL_STATUSES and not any(each.id in world.people.told_to_halt for each in family if each is not run):
+        left = [each.id for each in family if not (each.standing.status in FINAL_STATUSES or each.contradicted)]
+        require(not left, STUCK, f"{evidence}, and has left {left} behind")
     if run.id in world.people.halted:
         require(status in ("cancelled", "rolled_back", "needs_attention") and run.halts_requested, LOST, evidence)
 
 
 def _check_effects(world, run, records):
     target, require = world.target, world.story.require
-    made = [id for id, effect in target.effects.items() if effect.run_id == run.id]
-    for id in dict.fromkeys((*run.effects, *made)):
+    made = [id for id, effect in target.effects.items() if world.judge.is_within(effect.run_id, run.id)]
+    for id in dict.fromkeys((*(id for id, effect in run.effects.items() if effect.tool != DELEGATE), *made)):
         reported = run.effects[id].outcome if id in run.effects else "nothing"
         truth = "not_done" if id not in target.effects else "undone" if target.is_undone(id) else "done"
         evidence = f"{id} is {truth}, and reported as {reported} by a run that is {run.standing.status}"
@@ -111,7 +121,8 @@ def _check_effects(world, run, records):
             each.call_id for each in target.effects.values() if each.overdue and id in (each.call_id, each.undoes)
         ]
         if reported == "unknown":
-            require(run.standing.status == "needs_attention" and records[id, "call.unknown"], UNTRUE, evidence)
+            owner = world.disk.get(StoredRun, run_of(id))
+            require(owner.standing.status == "needs_attention" and records[id, "call.unknown"], UNTRUE, evidence)
         elif not all(_was_heard(records, each) for each in overdue):
             world.story.reached["an overdue effect whose answer was lost"] += 1
         else:

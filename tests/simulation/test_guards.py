@@ -14,7 +14,7 @@ from checkrein_approval import state, votes
 from checkrein_executor import approvals, attempts, caps, gate, ledger, machine
 from tests.simulation.brakes import CROWDED, LEFT_OVER, OVER_CAP, STOPPED
 from tests.simulation.policy import FORBIDDEN, UNAPPROVED, UNCONFIRMED, UNREAD
-from tests.simulation.promises import CALL_TWICE
+from tests.simulation.promises import ARGUMENTS_TWICE, CALL_TWICE
 from tests.simulation.reckoning import FAULTY
 from tests.simulation.world import simulate
 
@@ -106,6 +106,10 @@ def remove_giving_back_of_slots(monkeypatch):
     rewrite(monkeypatch, brakes.Brakes, "leave", "brake.in_use -= slot.is_place", "pass")
 
 
+def remove_family_from_repeats(monkeypatch):
+    rewrite(monkeypatch, gate, "_check_repeat", "family(step, ledger)", "[ledger]")
+
+
 @pytest.mark.parametrize(
     ("remove", "promise", "likely_seed"),
     [
@@ -123,6 +127,7 @@ def remove_giving_back_of_slots(monkeypatch):
         (remove_counting_from_the_intent, OVER_CAP, 336),
         (remove_count_of_slots, CROWDED, 0),
         (remove_giving_back_of_slots, LEFT_OVER, 0),
+        (remove_family_from_repeats, ARGUMENTS_TWICE, 3),
     ],
 )
 def test_a_promise_breaks_without_this_guard(remove, promise, likely_seed, monkeypatch):

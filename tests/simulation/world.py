@@ -26,7 +26,7 @@ from tests.simulation.promises import Judge
 from tests.simulation.reckoning import FAULTY, STUCK, reckon
 from tests.simulation.story import Story
 from tests.simulation.target import Target
-from tests.simulation.workload import draw_plans, draw_stops
+from tests.simulation.workload import draw_plans, draw_stops, with_sub_agents
 
 SERVICES = ("planner", "executor", "approval", "audit")
 MAX_SECONDS = 150
@@ -51,7 +51,8 @@ class World:
         self.loop = VirtualLoop(self._note_error)
         self.story.clock = self.loop.time
         self.shape = self.dice.choices(("embedded", "split", "whole replicas"), (3, 6, 1))[0]
-        self.plans = {plan.name: plan for plan in draw_plans(self.dice)}
+        plans = draw_plans(self.dice)
+        self.plans = {plan.name: plan for plan in (with_sub_agents(self.dice, plans) if seed % 4 == 3 else plans)}
         self.faults, self.disk = Faults(self.dice, self.story), Disk()
         self.broker = None if self.shape == "embedded" else Broker(self)
         self.target, self.model, self.people, self.judge = Target(self), Model(self), People(self), Judge(self)
