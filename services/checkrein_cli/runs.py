@@ -45,7 +45,7 @@ def start(options: Namespace) -> Exit:
         if options.stream:
             return _watch(options, client, run.id)
         try:
-            run = follow(client, run, partial(_show_news, options))
+            run = follow(client, run, partial(_show_news, options, run.id))
         except (KeyboardInterrupt, UnavailableError):
             warn(f"The run is not cancelled. To see it: {command_line(options, 'show', run.id)}")
             raise
@@ -124,13 +124,19 @@ def resume(options: Namespace) -> None:
 
 def _watch(options: Namespace, client: Client, run_id: str) -> Exit:
     try:
-        run = print_events(client.events(run_id), as_json=options.json) or client.get_run(run_id)
+        run = print_events(client.events(run_id), partial(_waiting, options), as_json=options.json)
+        run = run or client.get_run(run_id)
     except (KeyboardInterrupt, UnavailableError):
         warn(f"The run is not cancelled. To see it: {command_line(options, 'watch', run_id)}")
         raise
     if not options.json:
         say("", *fields(_outcome(options, run) | {"output": None}))
     return _EXITS.get(run.status, Exit.FAILED)
+
+
+def _waiting(options: Namespace, run: Run) -> list[str]:
+    question = run.question.text if run.question else None
+    return fields({"waiting": run.detail, "question": question, "next": _next_command(options, run)})
 
 
 def _read_input() -> str:
@@ -151,17 +157,19 @@ def _report_steered(options: Namespace, run: Run) -> None:
     _report(options, run, [f"Accepted. Run {run.id} is {_status(run)}."])
 
 
-def _progress(options: Namespace, line: str) -> None:
+def _progress(options: Namespace, *lines: str) -> None:
     """With --json, standard output holds the one document and nothing else."""
-    (warn if options.json else say)(line)
+    (warn if options.json else say)(*lines)
 
 
-def _show_news(options: Namespace, records: list[AuditRecord]) -> None:
+def _show_news(options: Namespace, run_id: str, records: list[AuditRecord]) -> None:
+    """A sub-agent's lines are indented."""
     settled = {record.data["approval_id"] for record in records if record.type in _SETTLED}
     for record in filter(is_news, records):
-        _progress(options, timeline_line(record))
-        if record.type == "run.waiting" and record.run_id:
-            _progress(options, f"To answer it: {command_line(options, 'answer', record.run_id, 'TEXT')}")
+        _progress(options, ("" if record.run_id == run_id else "  ") + timeline_line(record))
+        if record.type == "run.waiting" and record.run_id == run_id:
+            asked = {"question": record.data.get("question"), "next": command_line(options, "answer", run_id, "TEXT")}
+            _progress(options, *fields(asked))
         if record.type == "approval.requested" and (approval_id := record.data["approval_id"]) not in settled:
             approve = command_line(options, "approve", approval_id, "--as", "APPROVER")
             _progress(options, f"Waiting for someone else to approve or reject: {approve}")
@@ -212,6 +220,8 @@ def _effect(effect: Effect) -> tuple[str, str, str]:
 
 def _next_command(options: Namespace, run: Run) -> str | None:
     match run.reason:
+        case "approval" if run.children:  # It may be a sub-agent's, however far down.
+            return command_line(options, "approvals", "--as", "APPROVER")
         case "approval":
             return command_line(options, "approvals", "--run", run.id, "--as", "APPROVER")
         case "question":

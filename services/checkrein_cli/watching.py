@@ -1,6 +1,6 @@
 """Prints a run's steps as they happen, and its answer as it is written."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from checkrein.resources import Run, RunEvent
 from checkrein_cli.terminal import say, say_json, say_part
@@ -10,8 +10,8 @@ from checkrein_cli.timeline import brief
 _MARGIN = "| "
 
 
-def print_events(events: Iterable[RunEvent], *, as_json: bool) -> Run | None:
-    """Returns the run as the last event about its status had it."""
+def print_events(events: Iterable[RunEvent], waiting: Callable[[Run], list[str]], *, as_json: bool) -> Run | None:
+    """`waiting` says what a run waits for. Returns the run as the last event about its status had it."""
     run, writing = None, False
     tools: dict[str, str] = {}
     for event in events:
@@ -26,7 +26,8 @@ def print_events(events: Iterable[RunEvent], *, as_json: bool) -> Run | None:
             writing = True
         else:
             tools |= {call.id: call.tool for call in event.calls}
-            say(*[""] * writing, *_lines(event, tools))
+            is_waiting = event.run and event.run.status == "waiting"
+            say(*[""] * writing, *(waiting(run) if run and is_waiting else _lines(event, tools)))
             writing = False
     return run
 
@@ -36,6 +37,4 @@ def _lines(event: RunEvent, tools: dict[str, str]) -> list[str]:
         return ["The text above is withdrawn."]
     if event.call:
         return [f"result   {tools.get(event.call, event.call)} {brief(event.result)}"]
-    if (run := event.run) and run.status == "waiting":
-        return [f"waiting  {run.detail}"]
     return [f"proposes {call.tool} {brief(call.arguments)}" for call in event.calls]

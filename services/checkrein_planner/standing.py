@@ -38,7 +38,8 @@ def announce(step: Step, run: StoredRun) -> None:
         run.endings += standing.status in FINAL_STATUSES
         run.ended_at = step.now if standing.status in FINAL_STATUSES else None
         kind = f"run.{standing.status}"
-        step.record(run, kind, reason=standing.reason, detail=standing.detail, output=run.output)
+        asked = {"question": question.text} if is_asking and (question := run.open_question()) else {}
+        step.record(run, kind, reason=standing.reason, detail=standing.detail, output=run.output, **asked)
         event_id, url = f"{run.id}.{run.records}", f"/v1/runs/{run.id}"
         step.publish(Event(RUNS_TOPIC, f"checkrein.{kind}", event_id, url, run.public(), run.subject))
 
