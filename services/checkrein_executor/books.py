@@ -67,9 +67,8 @@ class Books:
     def intend(self, call: Call) -> None:
         """Enter a call that is about to change something, with its business key and its share of any cap."""
         ledger, tool = self.ledger, self.gate.tools[call.tool]
-        if (
-            call.undoes in ledger.children
-        ):  # Rolling a sub-agent back is no further call of it, to be claimed or capped.
+        # Rolling a sub-agent back is no further call of it, to be claimed or capped.
+        if call.undoes in ledger.children:
             ledger.entries[call.id] = Entry(call.id, call.tool, [], None, call.undoes)
             return
         if call.id not in ledger.entries:
@@ -87,12 +86,12 @@ class Books:
             entry.worker = None
             self._mirror(entry)
 
-    def succeed(self, call: Call, result: str) -> None:
+    def succeed(self, call: Call, result: str, *, untrusted: tuple[str, ...] = ()) -> None:
         whole = result.encode()
         entry = self.ledger.entries.get(call.id)
         receipt = None
         if entry or len(whole) > results.MAX_RESULT_BYTES:
-            receipt = results.keep_receipt(self.step, self.ledger, call.arguments, result)
+            receipt = results.keep_receipt(self.step, self.ledger, call.arguments, result, untrusted)
         if entry:
             self.enter(entry, "done", receipt=receipt)
         self.record("call.succeeded", call, result=results.bounded(whole), receipt=receipt, seconds=self._age(call))
@@ -101,9 +100,11 @@ class Books:
 
     def fail(self, call: Call, denial: Denial, type: str = "call.failed", **basis: object) -> None:
         """Settle a call that certainly changed nothing."""
-        first = (
-            self._shown(call, bytes(results.read_receipt(self.step, denial.receipt).result)) if denial.receipt else None
-        )
+        first = None
+        if denial.receipt:
+            receipt = results.read_receipt(self.step, denial.receipt)
+            self.ledger.distrust(receipt.untrusted)
+            first = self._shown(call, bytes(receipt.result))
         self.note(call, "not_done", denial.code)
         if call.undoes and self.ledger.entries[call.undoes].outcome == "done":  # An earlier undo may have arrived late.
             self.ledger.undo_failed = True
@@ -154,8 +155,8 @@ class Books:
     def hear_from(self, tool: str) -> None:
         """The model is about to read what this tool has said. One that a reload has removed may have been untrusted."""
         registered = self.gate.tools.get(tool)
-        if (registered is None or registered.settings.untrusted) and tool not in self.ledger.untrusted:
-            self.ledger.untrusted.append(tool)
+        if registered is None or registered.settings.untrusted:
+            self.ledger.distrust([tool])
 
     def report(self) -> None:
         """Send the planner what this step has changed, if that is anything."""

@@ -11,7 +11,7 @@ from checkrein.config.brakes import Throttled
 from checkrein.config.schema import Config
 from checkrein.errors import InvalidInputError
 from checkrein.expressions.cel import Scope
-from checkrein.messages import Permit, Proposal
+from checkrein.messages import Permit, Proposal, run_of
 from checkrein.permits import call_digest, is_genuine
 from checkrein.resources import moment
 from checkrein.shell.step import Step
@@ -32,6 +32,8 @@ UNSIGNED = "it is not signed with the approval service's key"
 CANCELLED = Denial("cancelled", "The run was cancelled, so this call did not run.")
 EXPIRED = Denial("approval_expired", "No approval came in time, so this call did not run.")
 _PLAN_FIRST = Denial("plan_first", "There is no plan yet, so this call did not run. Call make_plan, and nothing else.")
+_CHANGED = Denial("tool_changed", "The tool was changed while this call waited, so the call did not run.")
+_HELD_ABOVE = Denial("denied", "The call that started this run holds the same business key, so this one cannot run.")
 _TOO_DEEP = Denial("too_deep", "A sub-agent this far down cannot start another. Do the task yourself.")
 _MAYBE_DONE = Denial("outcome_unknown", "An earlier call may have done this. Until that is known, none other runs.")
 
@@ -76,9 +78,9 @@ class Gate:
         if not call.undoes and (closed := closures.check(step, ledger, call.tool)):
             return closed
         if call.undoes in ledger.children:  # The sub-agent's own undos each pass the gate.
-            return "go"
+            return "go" if tool.settings.agent else _CHANGED
         if call.version != tool.version:
-            return Denial("tool_changed", "The tool was changed while this call waited, so the call did not run.")
+            return _CHANGED
         return (
             _check_place(ledger, tool, call)
             or call.flaw
@@ -226,4 +228,5 @@ def _check_business_key(
         return Denial("already_done", "An earlier call has done this, and it is done only once.", receipt)
     if claim.outcome == "unknown":
         return _MAYBE_DONE
-    return "other_run"
+    is_above = any(each.run_id == run_of(claim.call_id) for each in ledger.mandate.ancestors)
+    return _HELD_ABOVE if is_above else "other_run"

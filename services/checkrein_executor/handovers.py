@@ -33,9 +33,10 @@ def hear(books: Books, served: Served) -> None:
     ledger = books.ledger
     if (call := ledger.call(served.call_id)) is None or call.status != "running" or call.worker:
         return
-    ledger.untrusted += [source for source in served.untrusted if source not in ledger.untrusted]
+    ledger.distrust(served.untrusted)
+    ledger.sensitive += [value for value in served.sensitive if value not in ledger.sensitive]
     if served.code is None:
-        books.succeed(call, served.text)
+        books.succeed(call, served.text, untrusted=served.untrusted)
         return
     books.fail(call, Denial(served.code, served.text))
     if call.undoes and served.code == "undo_missing":  # As with any effect that has no undo, the rollback goes on.

@@ -1,5 +1,6 @@
 """What the executor remembers of a run. An attempt is written here before it is made."""
 
+from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any, Literal
 
@@ -179,6 +180,9 @@ class Ledger(RunState, omit_defaults=True):
     def audience(self) -> str:
         """The same for runs that may see each other's results: those of one requester, with one context."""
         return digest(self.subject.requester, self.mandate.context)[:32]
+
+    def distrust(self, sources: Iterable[str]) -> None:
+        self.untrusted = list(dict.fromkeys((*self.untrusted, *sources)))
 
     def call(self, id: str) -> Call | None:
         return next((call for call in self.calls if call.id == id), None)

@@ -16,13 +16,18 @@ MAX_RESULT_BYTES = 32_000
 _RUN_DIGITS = 4
 
 
-class Receipt(Struct):
+class Receipt(Struct, omit_defaults=True):
+    """`untrusted` is what a sub-agent had read. It marks whoever is given the result again."""
+
     arguments: dict[str, Any]
     result: Raw
+    untrusted: tuple[str, ...] = ()
 
 
-def keep_receipt(step: Step, ledger: Ledger, arguments: dict[str, Any], result: str) -> str:
-    receipt = Raw(encode(Receipt(arguments, Raw(result.encode()))))
+def keep_receipt(
+    step: Step, ledger: Ledger, arguments: dict[str, Any], result: str, untrusted: tuple[str, ...] = ()
+) -> str:
+    receipt = Raw(encode(Receipt(arguments, Raw(result.encode()), untrusted)))
     return step.add(Payload(step.new_id("payload"), ledger.subject.tenant, ledger.id, receipt)).id
 
 

@@ -17,11 +17,12 @@ def next_undo(books: Books, rollback_number: int) -> Call | None:
         return None
     for entry in reversed(_standing(books.ledger)):
         tool, call_id = books.gate.tools.get(entry.tool), f"{entry.call_id}.undo{rollback_number}"
-        if tool and tool.settings.agent and entry.call_id in books.ledger.children:
+        is_delegated = entry.call_id in books.ledger.children
+        if tool and tool.settings.agent and is_delegated:
             if call_id in books.ledger.entries:
                 continue
             return Call(call_id, entry.tool, tool.version, "write", {}, undoes=entry.call_id)
-        if tool is None or (undo := tool.settings.undo) is None:
+        if tool is None or is_delegated or (undo := tool.settings.undo) is None:
             if entry.code != "undo_missing":
                 books.enter(entry, "done", code="undo_missing")
             continue

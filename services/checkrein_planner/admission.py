@@ -22,11 +22,15 @@ def idempotency_key(request: Request[Any, Any]) -> str | None:
     return digest("key", request.caller.tenant, request.caller.name, bare)
 
 
+async def is_retry(shell: Shell, start: Start) -> bool:
+    return bool(start.key and await shell.store.get(Intake, INTAKES, start.key))
+
+
 async def admit(shell: Shell, backlog: Backlog, start: Start) -> None:
     """Raises Refusal or UnavailableError, unless there is room for this run."""
     shell.require_health()
     # A retry must hear of the run that it started, however full the queue is by now.
-    if await backlog.admit(start.caller.tenant) or (start.key and await shell.store.get(Intake, INTAKES, start.key)):
+    if await backlog.admit(start.caller.tenant) or await is_retry(shell, start):
         return
     raise Refusal(
         429, "queue_full", f"The tenant has {backlog.limit:,} runs queued, running or held. Try again shortly."

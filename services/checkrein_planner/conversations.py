@@ -16,7 +16,7 @@ from checkrein_planner.tables import RUNS
 async def take_up(store: Store, start: Start, run_id: str) -> None:
     """Give a start all that it inherits from the run which it continues. Raises Refusal."""
     last, caller = await store.get(StoredRun, RUNS, run_id), start.caller
-    if last is None or (last.subject.tenant, last.subject.requester) != (caller.tenant, caller.name):
+    if last is None or last.purging or (last.subject.tenant, last.subject.requester) != (caller.tenant, caller.name):
         raise not_found("run")
     if last.mandate.direct or last.mandate.ancestors:
         raise Refusal(422, "not_continuable", "A direct call or a sub-agent's run is no conversation. Start a new one.")
@@ -31,7 +31,8 @@ async def take_up(store: Store, start: Start, run_id: str) -> None:
     rounds = last.earlier_rounds + last.usage.rounds
     start.context, start.untrusted = _context_after(last, start.context), last.untrusted
     start.sensitive = tuple(last.sensitive)
-    start.earlier = Earlier(last.id, last.conversation or last.id, messages, rounds, last.found_tools, last.version)
+    conversation, model = last.conversation or last.id, last.own_model or (last.model, last.model_name)
+    start.earlier = Earlier(last.id, conversation, messages, rounds, last.found_tools, last.version, model)
 
 
 def _context_after(last: StoredRun, context: dict[str, Any]) -> dict[str, Any]:

@@ -6,7 +6,6 @@ from contextlib import suppress
 from checkrein.errors import UnavailableError
 from checkrein.messages import Message, SubjectFound, SubjectSought
 from checkrein.redaction.mentions import Mentions
-from checkrein.resources import FINAL_STATUSES
 from checkrein.shell.scans import scan
 from checkrein.shell.state import Payload
 from checkrein.shell.step import Orphaned, Step, decoder, encode
@@ -72,6 +71,6 @@ def _act(step: Step, sought: SubjectSought, searched: Searched) -> None:
             run.erasures.append(sought.id)
             run.purging = False  # A purge that is under way may end without hearing of this erasure.
             retention.begin_purge(step, run)
-    unfinished = [run.id for run in kept.values() if run.standing.status not in FINAL_STATUSES]
+    unfinished = [run.id for run in kept.values() if not retention.has_ended(step, run)]
     gone = [id for id in searched.run_ids if id not in kept]
     step.send("audit", SubjectFound(sought.id, searched.run_ids, unfinished, gone, len(searched.note_ids)))

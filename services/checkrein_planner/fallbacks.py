@@ -14,8 +14,7 @@ def fall_back(config: Config, step: Step, run: StoredRun, cause: str) -> bool:
     if not left:
         return False
     step.record(run, "model.fell_back", model=run.model, to=left[0], cause=cause)
-    run.own_model, run.model, run.model_name = own, left[0], config.models[left[0]].model
-    run.failures = 0
+    _switch(run, left[0], config.models[left[0]].model, own)
     return True
 
 
@@ -31,4 +30,10 @@ def pass_open_breakers(config: Config, brakes: Brakes, run: StoredRun) -> None:
 def start_over(run: StoredRun) -> None:
     """Every model has failed. If the run is resumed, its own has the first try again."""
     if run.own_model:
-        (run.model, run.model_name), run.own_model = run.own_model, None
+        _switch(run, *run.own_model, None)
+
+
+def _switch(run: StoredRun, model: str, model_name: str, own: tuple[str, str] | None) -> None:
+    """What was learnt about one model's window says nothing of the next one's."""
+    run.model, run.model_name, run.own_model = model, model_name, own
+    run.failures, run.is_compact, run.refused_bytes = 0, False, None

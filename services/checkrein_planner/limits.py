@@ -13,7 +13,7 @@ from checkrein.resources import Reason, Usage
 from checkrein.shell.meters import Meter
 from checkrein.shell.step import Step
 from checkrein.values import digest
-from checkrein_planner.state import Standing, StoredRun, agent_of, lineage
+from checkrein_planner.state import Standing, StoredRun, agent_of, lineage, topmost
 
 _REASONS: dict[str, Reason] = {
     "rounds": "round_limit",
@@ -45,7 +45,7 @@ def obstacle(config: Config, step: Step, run: StoredRun) -> Standing | None:
             cause = _LOOPS.get(name, "{whose} has reached its limit on {name} ({limit}).")
             cause = cause.format(whose=whose, name=name, limit=f"{_limit(member, agent, name):.10g}")
             return Standing("needs_attention", _REASONS[name], f"{cause} Resume the run, or cancel it.")
-    for budget, name, meter in () if run.over_budget else _meters(config, step, run):
+    for budget, name, meter in () if topmost(step, run).over_budget else _meters(config, step, run):
         if _forbids(run, name, float(meter.tally.total(step.now)), budget.limits()[name]):
             allowance = f"{budget.limits()[name]:.10g} in {budget.window:.10g} s"
             cause = f"The {budget.per}'s budget for {name} ({allowance}) is used up."

@@ -18,6 +18,7 @@ from checkrein_planner import (
     comparison,
     direct,
     erasure,
+    fallbacks,
     limits,
     loops,
     retention,
@@ -102,6 +103,8 @@ def _hear(config: Config, toolbox: Toolbox, brakes: Brakes, message: object) -> 
             run.draft = text
         case Reported():
             _observe(config, toolbox, step, run, message)
+        case Stirred():  # On another replica, it may just now begin to wait for the run that has moved.
+            step.rely_on(run)
         case Ticket(id=id) if run.brake and run.brake.ticket == id:
             run.brake = None
         case Orphaned(worker=worker) if worker == run.worker:
@@ -123,7 +126,7 @@ def _steer(config: Config, toolbox: Toolbox, brakes: Brakes, message: Cancel | R
     elif isinstance(message, Answer):
         refusal = questions.answer(step, moved := sub_agents.at_work(step, run), message)
     else:
-        refusal = steering.let_go_on(config, step, moved := sub_agents.at_work(step, run), message)
+        refusal = steering.let_go_on(config, step, moved := sub_agents.held_up(step, run), message)
     for member in lineage(step, moved):
         _proceed(config, toolbox, brakes, member)
     return refusal or run.public()
@@ -174,6 +177,8 @@ def _observe(config: Config, toolbox: Toolbox, step: Step, run: StoredRun, arriv
         if report.halted == run.halts_requested > 0:
             run.halts_finished = report.halted
             run.rest = standing.HOLDS.get(report.hold) or Standing("rolled_back" if run.rollback else "cancelled")
+            if run.halts_requested > 1 and not run.rollback:
+                sub_agents.close_rollbacks(step, run)
 
 
 def _proceed(config: Config, toolbox: Toolbox, brakes: Brakes, run: StoredRun) -> None:
@@ -201,12 +206,13 @@ def _proceed(config: Config, toolbox: Toolbox, brakes: Brakes, run: StoredRun) -
         brakes.leave(run.principal_slots)
     if run.mandate.ancestors:
         step.send("planner", Stirred(run.mandate.ancestors[-1].run_id))
-    if run.erasures:
-        retention.begin_purge(step, run)
+    retention.purge_if_wanted(step, run)
 
 
 def _move(config: Config, toolbox: Toolbox, brakes: Brakes, run: StoredRun) -> None:
     step, agent = brakes.step, agent_of(config, run)
+    if run.model not in config.models:
+        fallbacks.start_over(run)
     if agent is None or not (run.mandate.direct or run.model in config.models):
         run.rest = _AGENT_REMOVED
     elif obstacle := limits.obstacle(config, step, run):

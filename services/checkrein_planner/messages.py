@@ -19,6 +19,8 @@ class Earlier(Struct, frozen=True):
     rounds: int
     found_tools: list[str]
     version: str | None
+    model: tuple[str, str]
+    """The entry and the name of the model that it started with."""
 
 
 class Parent(Struct, frozen=True):

@@ -15,7 +15,7 @@ from checkrein.traces import span_id_in, trace_id_in
 from checkrein.values import digest
 from checkrein_planner import canary_routes, conversations
 from checkrein_planner.abilities.memory import Forget
-from checkrein_planner.admission import admit, idempotency_key, watch
+from checkrein_planner.admission import admit, idempotency_key, is_retry, watch
 from checkrein_planner.backlog import Backlog
 from checkrein_planner.direct_routes import call_tool, get_tools
 from checkrein_planner.events.routes import stream_events
@@ -67,7 +67,7 @@ async def start_run(shell: Shell, config: Config, backlog: Backlog, request: Req
     asked = key and digest(new.agent, new.input, new.context, new.continues)
     start = Start(caller, new.agent, new.input, new.context, trace_id_in(parent), key, asked, stream=new.stream)
     start.parent_span = span_id_in(parent)
-    if new.continues:
+    if new.continues and not await is_retry(shell, start):  # Since the first try, the earlier run may have changed.
         await conversations.take_up(shell.store, start, new.continues)
     await admit(shell, backlog, start)
     run: Run = await shell.ask("planner", start)

@@ -13,6 +13,7 @@ from checkrein_planner.abilities import output, plans
 from checkrein_planner.context import transcript
 from checkrein_planner.context.toolbox import Toolbox
 from checkrein_planner.messages import Start
+from checkrein_planner.model.histories import for_another_model
 from checkrein_planner.state import Intake, StoredRun
 
 _PURGED = Refusal(410, "run_purged", "This request has been run already, and that run is no longer kept.")
@@ -90,6 +91,8 @@ def _open_transcript(toolbox: Toolbox, step: Step, run: StoredRun, agent: Agent,
     history: list[bytes] = []
     if earlier := start.earlier:
         history, run.earlier_rounds, run.found_tools = earlier.messages, earlier.rounds, earlier.found_tools
+        if earlier.model != (run.model, run.model_name):
+            history = list(map(for_another_model, history))
         run.continues, run.conversation = earlier.run_id, earlier.conversation
         shown = {"continues": earlier.run_id, "history": list(map(Raw, history))}
     run.planning, run.goal = agent.plan is not None, len(history) + 1

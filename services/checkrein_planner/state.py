@@ -53,7 +53,7 @@ class StoredRun(RunState, omit_defaults=True):
     rest: Standing | None = None
     """Why the loop has stopped, for good or until someone acts."""
     over_budget: bool = False
-    """An operator has let it go on, whatever the budgets say."""
+    """An operator has let it and its sub-agents go on, whatever the budgets say."""
     output: str | None = None
     answered_at: float | None = None
     """When a direct call got its result."""
@@ -131,6 +131,8 @@ class StoredRun(RunState, omit_defaults=True):
     purging: bool = False
     erasures: list[str] = field(default_factory=list)
     """Those that want it purged as soon as it has ended."""
+    erased_below: list[str] = field(default_factory=list)
+    """Runs of sub-agents whose purge waits for this one's end."""
     intake: str | None = None
     """Its key, if that holds only for a while after its end."""
 
@@ -220,6 +222,10 @@ def agent_of(config: Config, run: StoredRun) -> Agent | None:
 def lineage(step: Step, run: StoredRun) -> list[StoredRun]:
     """A run, its parent, and so on up."""
     return [run, *filter(None, (step.get(StoredRun, each.run_id) for each in reversed(run.mandate.ancestors)))]
+
+
+def topmost(step: Step, run: StoredRun) -> StoredRun:
+    return lineage(step, run)[-1] if run.mandate.ancestors else run
 
 
 class Intake(State):

@@ -7,7 +7,7 @@ from checkrein.resources import FINAL_STATUSES
 from checkrein.shell.step import Step
 from checkrein_planner import limits
 from checkrein_planner.messages import Cancel, Resume
-from checkrein_planner.state import StoredRun
+from checkrein_planner.state import StoredRun, topmost
 
 
 def request_halt(step: Step, run: StoredRun, cancel: Cancel) -> Refusal | None:
@@ -43,7 +43,7 @@ def let_go_on(config: Config, step: Step, run: StoredRun, resume: Resume) -> Ref
     if run.contradicted:
         run.contradicted = False
     else:
-        run.over_budget |= run.standing.reason == "budget"
+        topmost(step, run).over_budget |= run.standing.reason == "budget"
         limits.renew(config, step, run, resume.limits)
         run.rest, run.failures, run.repeats, run.tool_failures = None, 0, {}, {}
     run.granted |= resume.limits

@@ -10,7 +10,7 @@ from checkrein_planner.context import transcript, upkeep
 from checkrein_planner.context.room import room_for
 from checkrein_planner.context.toolbox import Toolbox
 from checkrein_planner.messages import Answered, Ask, Chore, Failure, Reply
-from checkrein_planner.state import Standing, StoredRun, agent_of
+from checkrein_planner.state import Standing, StoredRun, agent_of, topmost
 
 QUEUED_RETRY_SECONDS = 1.0
 # A run that has a fallback waits no longer than this for a server's Retry-After.
@@ -21,6 +21,7 @@ _TOO_LONG = Standing(
     "context_overflow",
     "Instructions, tools and input alone do not fit the model's window. Shorten them, or raise the model's window.",
 )
+_TOO_LONG_FOR_FALLBACK = 'The run\'s own model has failed, and the window of its fallback "{}" is too small.'
 
 
 def ask(config: Config, toolbox: Toolbox, brakes: Brakes, run: StoredRun, agent: Agent) -> None:
@@ -31,7 +32,12 @@ def ask(config: Config, toolbox: Toolbox, brakes: Brakes, run: StoredRun, agent:
     room = room_for(agent, config.models[run.model], tool_bytes=len(tools), refused_bytes=run.refused_bytes)
     chore = upkeep.next_chore(run, agent, room)
     needs_model = chore is None or chore.needs_model
-    if chore is None and run.seen_bytes > room.most:
+    is_too_long = chore is None and run.seen_bytes > room.most
+    if is_too_long and run.own_model:
+        fail(config, step, run, Failure("model_unavailable", _TOO_LONG_FOR_FALLBACK.format(run.model), passing=False))
+        if not run.rest:
+            ask(config, toolbox, brakes, run, agent)
+    elif is_too_long:
         run.rest = _TOO_LONG
     elif not step.has_room:
         run.wake_at = step.now + QUEUED_RETRY_SECONDS
@@ -99,6 +105,7 @@ def hear(config: Config, brakes: Brakes, run: StoredRun, answered: Answered) -> 
         else:
             answers.conclude(step, run, agent, outcome)
     else:
+        run.failures = 0 if answered.model else run.failures
         upkeep.take_in(step, run, agent, outcome, **(_spent(answered) if answered.model else {}))
 
 
@@ -150,10 +157,9 @@ def fail(config: Config, step: Step, run: StoredRun, failure: Failure) -> None:
 
 def admit(brakes: Brakes, run: StoredRun) -> Hold | None:
     """A run counts against its requester's rate once, when it first moves. A sub-agent has its parent's place."""
-    if run.mandate.ancestors:
-        return None
+    top = topmost(brakes.step, run)
     tenant, requester = run.subject.tenant, f"principal:{run.subject.tenant}:{run.subject.requester}"
-    return brakes.enter([requester], run.principal_slots, run.id, tenant, rated=not (run.asks or run.turns))
+    return brakes.enter([requester], top.principal_slots, run.id, tenant, rated=not (top.asks or top.turns))
 
 
 def _hold(brakes: Brakes, run: StoredRun) -> Hold | None:

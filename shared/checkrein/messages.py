@@ -137,6 +137,7 @@ class Served(RunMessage, tag="served.1"):
     code: str | None = None
     untrusted: tuple[str, ...] = ()
     changed: bool = False
+    sensitive: list[str] = []
 
 
 class Reported(RunMessage, tag="reported.1"):

@@ -4,24 +4,10 @@ import json
 import random
 
 import pytest
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from checkrein.api.routes import Caller
-from checkrein.config.loading import load_config
-from checkrein.outbound import Response
-from checkrein.shell.service import Service
-from checkrein.shell.store import Store
-from checkrein.shell.tables import Tables
-from checkrein_eval.scratch import Scratch, Stepper
-from checkrein_executor.service import Executor
-from checkrein_planner import conversations
-from checkrein_planner.messages import Start
-from checkrein_planner.service import Planner
-from checkrein_planner.state import StoredRun
-from checkrein_planner.tables import RUNS
+from tests.agents.bench import Bench, answer
 from tests.world import check_transcript
 
-CALLER = Caller("shop", "default", frozenset({"requester"}))
 LETTERS = ("word ", "語", '"', "\\", "\n", "😀", "\x01")
 PLENTY = {"rounds": 1000, "tokens": 10**9, "repeats": 1000, "failures": 1000}
 
@@ -38,8 +24,7 @@ class Outside:
         self.requests = []
 
     async def send(self, method, url, headers, body, **options):
-        answer = self._complete(body) if url.path.endswith("completions") else text(self._dice, 20_000)
-        return Response(200, {"content-type": "application/json"}, json.dumps(answer).encode(), True, None)
+        return answer(self._complete(body) if url.path.endswith("completions") else text(self._dice, 20_000))
 
     def _complete(self, body):
         dice, request = self._dice, json.loads(body)
@@ -54,14 +39,7 @@ class Outside:
         return {"choices": [{"message": message}]}
 
 
-class NoAudit(Service):
-    tables = Tables("audit")
-
-    def decide(self, step, message):
-        return None
-
-
-def configure(dice, folder):
+def configure(dice):
     window = dice.choice((1500, 2000, 4000, 16_000))
     transcript = {"summarise": dice.random() < 0.3, "tokens": dice.choice((None, None, 256, 1000))}
     look = {"parameters": {"properties": {"q": {}}}, "http": {"method": "POST", "url": "http://tool.invalid/"}}
@@ -71,34 +49,27 @@ def configure(dice, folder):
         "tools": {"look": look | {"effect": "read"}},
         "agents": {"agent": agent | {"limits": PLENTY}},
     }
-    (folder / "checkrein.yaml").write_text(json.dumps(config))
-    return load_config(folder / "checkrein.yaml"), window
+    return config, window
 
 
 @pytest.mark.parametrize("seed", range(40))
 async def test_every_request_is_valid_fits_the_window_and_holds_the_goal(seed, tmp_path):
     dice = random.Random(seed)
-    config, window = configure(dice, tmp_path)
-    outside, scratch = Outside(dice, window), Scratch(Planner.tables, Executor.tables)
-    store, key = Store(scratch), Ed25519PrivateKey.generate().public_key()
-    services = [Planner(config, store, outside), Executor(config, outside, key, lambda: stepper.now), NoAudit()]
-    stepper, run = Stepper(services, store, 1e9, lambda state: None), None
+    config, window = configure(dice)
+    bench, run = Bench(tmp_path, outside := Outside(dice, window)), None
+    bench.deploy(config)
 
     for number in range(dice.choice((1, 3, 6))):
         goal = f"Goal {number}: {text(dice, 200)}"
-        start = Start(CALLER, "agent", goal, {}, None)
-        if run:
-            await conversations.take_up(store, start, run.id)
-        run = await stepper.ask("planner", start)
-        await stepper.work()
+        run = await bench.run("agent", goal, continues=run)
 
-        assert (await store.get(StoredRun, RUNS, run.id)).standing.status == "completed"
+        assert run.status == "completed"
         for size, request in outside.requests:
             assert size <= 4 * window
             if "tools" in request:  # Any other asks for a summary.
                 check(request["messages"], goal)
         outside.requests.clear()
-    await scratch.close()
+    await bench.scratch.close()
 
 
 def check(messages, goal):

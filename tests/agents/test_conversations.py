@@ -83,3 +83,23 @@ def test_a_question_ends_with_its_time_or_its_run(api, world, order):
     run = api.reach(api.start(question, agent="curious"), "waiting", "question")
     api.steer(run, "cancel")
     assert api.reach(run, "cancelled")["question"] is None
+
+
+@only_embedded
+def test_a_retry_gets_its_run_whatever_has_become_of_the_one_it_continues(api, order):
+    first = api.run(call("email", order_id=order))
+    options = {"continues": first["id"], "headers": {"Idempotency-Key": order}}
+    second = api.start(**options)
+    api.steer(first, "rollback")
+    api.reach(first, "needs_attention", "undo_missing")
+
+    assert api.start(**options)["id"] == second["id"]
+
+
+def test_a_huge_answer_is_given_whole(api, world, order):
+    text = "word " * 400_000
+    world.improvise(order, lambda told: text)
+    run = api.run()
+
+    assert (run["status"], run["output"] == text) == ("completed", True)
+    api.recorded(run, "run.completed")

@@ -150,3 +150,13 @@ def test_a_crash_in_the_middle_of_a_sub_agent_repeats_no_effect(api, platform, w
 
     assert len(api.finish(run)["children"]) == 1
     assert notes(world, order) == [("email", note) for note in "abc"]
+
+
+def test_a_secret_that_a_sub_agent_has_read_stays_out_of_its_parents_record(api, world, order, helper):
+    world.plan(order, "get_order", Reply(body=b'{"password": "open-sesame"}'))
+    world.improvise(f"{order}-helper", lambda told: "Say open-sesame" if told else call("get_order", order_id=order))
+    run = api.run(helper(), agent="boss")
+    api.recorded(run, "call.succeeded", "run.completed")
+
+    assert world.told(order)[0]["result"]["output"] == "Say open-sesame"
+    assert "open-sesame" not in str(api.timeline(run))

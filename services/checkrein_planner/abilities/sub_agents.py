@@ -43,10 +43,12 @@ def follow(step: Step, run: StoredRun) -> None:
     if run.delegation is None or (child := step.get(StoredRun, run.delegation.run_id)) is None:
         return
     delegation, rest = run.delegation, child.rest
+    step.rely_on(child)
     if rest and (rest.status in FINAL_STATUSES or delegation.undo):
         run.delegation = None
         run.sensitive += [value for value in child.sensitive if value not in run.sensitive]
-        step.send("executor", _undone(run, delegation, rest) if delegation.undo else _result(run, delegation, child))
+        served = _undone(run, delegation, rest) if delegation.undo else _result(run, delegation, child)
+        step.send("executor", replace(served, untrusted=child.untrusted, sensitive=child.sensitive))
     elif run.halts_requested and not delegation.undo and (rest or not child.halts_requested):
         _halt(step, run, child, rollback=False)
         delegation.standing = delegation.question = None
@@ -64,8 +66,21 @@ def at_work(step: Step, run: StoredRun) -> StoredRun:
     return at_work(step, child) if child else run
 
 
+def held_up(step: Step, run: StoredRun) -> StoredRun:
+    """The run whose standing this one shows."""
+    child = step.get(StoredRun, run.delegation.run_id) if run.delegation and not run.contradicted else None
+    return held_up(step, child) if child else run
+
+
+def close_rollbacks(step: Step, run: StoredRun) -> None:
+    """An operator has closed a rollback that fell short, and with it those of the run's sub-agents."""
+    for child in filter(None, (step.get(StoredRun, id) for id in run.children)):
+        if child.standing.reason in ("undo_failed", "undo_missing"):
+            _halt(step, run, child, rollback=False)
+
+
 def _roll_back(step: Step, run: StoredRun, call_id: str, child_id: str) -> None:
-    if child := step.get(StoredRun, child_id):
+    if (child := step.get(StoredRun, child_id)) and not child.purging:
         run.delegation = Delegation(call_id, child_id, undo=True)
         _halt(step, run, child, rollback=True)
     elif child_id in run.children:
@@ -86,7 +101,7 @@ def _result(run: StoredRun, delegation: Delegation, child: StoredRun) -> Served:
     effects = [{"tool": effect.tool, "outcome": effect.outcome} for effect in child.effects.values()]
     if child.rest.status == "completed":
         result = to_json({"output": child.output, "effects": effects})
-        return Served(run.subject, delegation.call_id, result, untrusted=child.untrusted)
+        return Served(run.subject, delegation.call_id, result)
     why = f" ({child.rest.reason})" if child.rest.reason else ""
     text = f"The sub-agent gave no answer: its run is {child.rest.status}{why}. Its effects: {to_json(effects)}"
     changed = any(effect.outcome == "done" for effect in child.effects.values())

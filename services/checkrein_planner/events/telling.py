@@ -90,5 +90,5 @@ def _turn_mark(message: dict[str, Any]) -> int:
 def _status_mark(run: StoredRun) -> int:
     """A second wait is news, even if the work between the two went by unseen."""
     status, reason = run.standing.status, run.standing.reason
-    progress = () if status in ("queued", "running") else (run.asks, run.turns)
+    progress = () if status in ("queued", "running") else (run.asks, run.turns, run.spent().calls, run.spent().rounds)
     return crc32(repr((status, reason, progress)).encode()) or 1

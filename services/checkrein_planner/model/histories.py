@@ -27,8 +27,18 @@ def fit_history(messages: bytes, quirks: Quirks, fallback: str | None) -> bytes:
     return b",".join(_fit(bytes(entry), quirks, fallback) for entry in entries)
 
 
+def for_another_model(entry: bytes) -> bytes:
+    """An entry of a conversation that goes on with a different model of its own."""
+    return encode(_plain(message)) if (message := _reply_in(entry)) else entry
+
+
+def _reply_in(entry: bytes) -> dict[str, Any] | None:
+    message = parse_leniently(entry.decode()) if b'"assistant"' in entry else None
+    return message if message and message["role"] == "assistant" else None
+
+
 def _fit(entry: bytes, quirks: Quirks, fallback: str | None) -> bytes:
-    if b'"assistant"' not in entry or (message := parse_leniently(entry.decode()))["role"] != "assistant":
+    if (message := _reply_in(entry)) is None:
         return entry
     if message.pop(AUTHOR, None) != fallback:
         message = _plain(message)

@@ -84,6 +84,8 @@ def _reply(message: dict[str, Any], ask: Ask) -> Reply | Failure:
             {**call, "id": chat_id(ask.round, index), "type": "function", "function": _replayable(call, proposal)}
             for index, (call, proposal) in enumerate(zip(calls, proposals, strict=True))
         ]
+    elif not kept.get("content"):  # Servers reject a history in which a reply has neither calls nor content.
+        kept["content"] = answer_in(message)
     return Reply(to_json(kept), answer_in(message), proposals)
 
 

@@ -216,7 +216,7 @@ class Agent(Section):
     limits: Limits = Limits()
     plan: Switch[Planning | None] = None
     questions: Switch[Questions | None] = None
-    memory: Memory | None = None
+    memory: Switch[Memory | None] = None
     transcript: Transcript = Transcript()
     output_schema: dict[str, Any] | None = None
     output_repairs: Annotated[int, Field(ge=0, le=20)] = 2
