@@ -5,7 +5,7 @@ from typing import Any
 
 from starlette.responses import Response
 
-from checkrein.cases import case_as_yaml, case_from
+from checkrein.cases import case_as_yaml, case_from, runs_behind
 from checkrein.client import operations
 from checkrein.errors import InvalidInputError, Refusal
 from checkrein.prompts import prompts
@@ -61,10 +61,10 @@ async def show_round(visit: Visit) -> Response:
 async def show_case(visit: Visit) -> Response:
     """The run as a case for a golden set. It is made from the record, and is as redacted as that."""
     run, records = await _read(visit, visit.id)
-    children = list(run.children)
-    for id in children:
-        child, its_records = await _read(visit, id)
-        children += child.children
+    behind = runs_behind(run)
+    for id in behind:
+        other, its_records = await _read(visit, id)
+        behind += runs_behind(other)
         records += its_records
     try:
         case = case_as_yaml(case_from(run, records))
