@@ -70,8 +70,8 @@ _NAME = re.compile(r"\{(\w+)\}")
 
 
 def is_news(record: AuditRecord) -> bool:
-    """What is added to the prompt only repeats the replies and results that have lines of their own."""
-    return record.type != "prompt.extended"
+    """What the model is told only repeats the results and orders that have lines of their own."""
+    return record.type not in ("call.told", "prompt.extended")
 
 
 def timeline_line(record: AuditRecord) -> str:

@@ -94,9 +94,11 @@ class Books:
             receipt = results.keep_receipt(self.step, self.ledger, call.arguments, result, untrusted)
         if entry:
             self.enter(entry, "done", receipt=receipt)
-        self.record("call.succeeded", call, result=results.bounded(whole), receipt=receipt, seconds=self._age(call))
+        recorded = results.bounded(whole)
+        self.record("call.succeeded", call, result=recorded, receipt=receipt, seconds=self._age(call))
         history.remember(self.step, self.ledger, call.tool, call.arguments)
-        self._settle(call, {"ok": True, "result": self._shown(call, whole)}, fulfilled=True)
+        shown = self._shown(call, whole)
+        self._settle(call, {"ok": True, "result": shown}, fulfilled=True, is_recorded=shown == recorded)
 
     def fail(self, call: Call, denial: Denial, type: str = "call.failed", **basis: object) -> None:
         """Settle a call that certainly changed nothing."""
@@ -111,7 +113,9 @@ class Books:
             self.enter(self.ledger.entries[call.undoes], "done", code="undo_failed")
         why = {"code": denial.code, "message": denial.message, "rule": denial.rule, "cause": denial.cause}
         self.record(type, call, **why, seconds=self._age(call), **basis)
-        self._settle(call, results.failure(self.ledger, denial, first), fulfilled=denial.fulfilled)
+        told = results.failure(self.ledger, denial, first)
+        is_recorded = first is None and told["error"]["message"] == denial.message
+        self._settle(call, told, fulfilled=denial.fulfilled, is_recorded=is_recorded)
 
     def refuse(self, call: Call, denial: Denial, **basis: object) -> None:
         """Make no further attempt. That does not take back an earlier one."""
@@ -194,7 +198,8 @@ class Books:
         call.is_cut = True
         return results.keep_whole(self.step, self.ledger, call.id, result)
 
-    def _settle(self, call: Call, told: dict[str, Any], *, fulfilled: bool) -> None:
+    def _settle(self, call: Call, told: dict[str, Any], *, fulfilled: bool, is_recorded: bool) -> None:
+        """`is_recorded` says that the model is told no more and no less than the call's last record holds."""
         tool = self.gate.tools.get(call.tool)
         if call.proposed is not None:
             bound = tool.settings.bind if tool else {}
@@ -208,6 +213,8 @@ class Books:
             self.hear_from(call.tool)
         if is_anothers and tool and tool.settings.probe:
             self.hear_from(tool.settings.probe.tool)
+        if (call.proposed is not None or not is_recorded) and not call.undoes:
+            self.record("call.told", call, told=told)
         call.move("settled")
         call.message, call.fulfilled = encode(told).decode(), fulfilled
         call.worker, call.reader, call.facts = None, None, {}

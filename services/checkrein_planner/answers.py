@@ -28,7 +28,8 @@ def conclude(step: Step, run: StoredRun, agent: Agent, reply: Reply) -> None:
 
 
 def _go_on(step: Step, run: StoredRun, reply: Reply, request: str) -> None:
-    transcript.extend(step, run, [reply.message.encode(), transcript.said("user", request)])
+    step.record(run, "prompt.extended", text=request)
+    transcript.append(step, run, [reply.message.encode(), transcript.said("user", request)])
 
 
 def _complete(step: Step, run: StoredRun, reply: Reply, answer: str) -> None:

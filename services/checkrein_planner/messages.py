@@ -153,6 +153,8 @@ class Reply(Struct, frozen=True):
     message: str
     content: str
     calls: list[Proposal]
+    is_plain: bool = True
+    """`message` holds nothing that `content` and `calls` do not."""
 
 
 class Failure(Struct, frozen=True):

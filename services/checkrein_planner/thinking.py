@@ -1,5 +1,7 @@
 """A run's dealings with its model: one ask at a time, tried again while the model is merely away."""
 
+from msgspec import Raw
+
 from checkrein.config.schema import Agent, Config
 from checkrein.messages import call_id
 from checkrein.resources import Usage
@@ -116,7 +118,8 @@ def _record_reply(step: Step, run: StoredRun, answered: Answered, reply: Reply, 
         for id, call in zip(ids, reply.calls, strict=True)
     ]
     kind = "model.replied" if awaited else "model.replied_late"
-    step.record(run, kind, round=run.usage.rounds + 1, content=reply.content, calls=calls, **_spent(answered))
+    whole = {} if reply.is_plain else {"message": Raw(reply.message.encode())}
+    step.record(run, kind, round=run.usage.rounds + 1, content=reply.content, calls=calls, **whole, **_spent(answered))
 
 
 def _spent(answered: Answered) -> dict[str, object]:

@@ -1,12 +1,9 @@
 import itertools
 import json
 
-import msgspec
 import pytest
 
-from checkrein.prompts import prompts
-from checkrein.resources import AuditRecord
-from tests.agents.seen import messages, offered
+from tests.agents.seen import assert_record_shows_all, messages, offered
 from tests.e2e.api import body, codes, eventually, only_embedded, state
 from tests.world import HOLD, Reply, call, script
 
@@ -37,6 +34,7 @@ def test_the_model_pages_through_a_long_result_and_sees_only_what_was_selected(a
     first, *pages = (each["result"] for each in world.told(order))
     assert json.loads(first["start"] + "".join(page["text"] for page in pages)) == {"lines": lines}
     assert (run["status"], world.actions(order)) == ("completed", ["get_lines"])
+    assert_record_shows_all(api, world, run, order)
     assert offered(world, order)[1] == [*offered(world, order)[0], "read_result"]
 
     api.run(call("read_result", id=first["id"], offset=0), key=f"{order}-other")
@@ -55,6 +53,7 @@ def test_a_long_result_is_summarised_where_that_is_asked_for(api, world, order):
     [told] = world.told(order)
     assert (told["result"]["summary"], told["result"]["next_offset"]) == ("A summary.", 0)
     assert (run["usage"]["rounds"], run["usage"]["tokens"]) == (2, 60)
+    assert_record_shows_all(api, world, run, order)
 
 
 def test_a_result_that_cannot_be_summarised_is_shown_cut(api, world, order):
@@ -80,9 +79,7 @@ def test_old_rounds_are_compacted_and_the_record_shows_what_the_model_saw(api, w
     changes = sum(after["messages"][: len(before["messages"])] != before["messages"] for before, after in pairs)
     api.recorded(run, "run.completed")
     assert 0 < changes == len(api.records(run, "prompt.compacted")) <= ROUNDS // 3
-    rebuilt = list(prompts(msgspec.convert(api.timeline(run), list[AuditRecord])))
-    assert [each.messages for each in rebuilt] == [request["messages"] for request in requests]
-    assert [each.tools for each in rebuilt] == offered(world, order)
+    assert_record_shows_all(api, world, run, order)
 
 
 def test_a_crash_in_the_middle_of_a_compaction_repeats_no_effect(api, platform, world, order):
@@ -129,6 +126,7 @@ def test_an_answer_is_repaired_until_it_fits_its_schema(api, world, order):
 
     assert (run["status"], run["output"]) == ("completed", '{"total":9007199254740993}')
     assert 'total: "5" is not of type "integer"' in messages(world, order)[-1]["content"]
+    assert_record_shows_all(api, world, run, order)
 
 
 def test_an_answer_that_never_fits_is_never_completed(api, world, order):

@@ -1,4 +1,4 @@
-from tests.agents.seen import messages, offered
+from tests.agents.seen import assert_record_shows_all, messages, offered
 from tests.e2e.api import codes, effects, eventually
 from tests.world import HOLD, USUAL, Reply, call
 
@@ -39,6 +39,7 @@ def test_a_failed_step_must_be_planned_again(api, world, order):
     assert codes(told)[2:] == ["plan_first", "ok", "ok"]
     assert (run["plan"]["revision"], steps(run)) == (2, [("Look", "failed"), ("Apologise", "done")])
     assert world.actions(order) == ["get_order", "email"]
+    assert_record_shows_all(api, world, run, order)
 
 
 def test_approving_a_plan_approves_none_of_its_calls(api, world, order):
@@ -51,6 +52,7 @@ def test_approving_a_plan_approves_none_of_its_calls(api, world, order):
     assert (world.actions(order), steps(api.read(run))) == ([], [("Refund half", "running")])
     api.approve(run)
     assert effects(api.finish(run)) == [("refund", "done")]
+    assert_record_shows_all(api, world, run, order)
 
 
 def test_a_rejected_plan_lets_nothing_run(api, world, order):

@@ -20,7 +20,14 @@ _VERDICTS = {
 }
 _WAITS = ("pending", "held", "asking", "unknown")
 _TROUBLE = ("failed", "refused", "unknown")
-_UNTOLD = ("run.started", "prompt.extended", "prompt.tools_changed", "approval.requested", "approval.reminded")
+_UNTOLD = (
+    "run.started",
+    "call.told",
+    "prompt.extended",
+    "prompt.tools_changed",
+    "approval.requested",
+    "approval.reminded",
+)
 _TEXTS = ("name", "target", "to", "text", "summary", "comment", "message", "error", "detail", "cause", "rule")
 _TONES = {
     "good": "call.succeeded approval.approved approval.voted run.completed",

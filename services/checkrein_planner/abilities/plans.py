@@ -8,6 +8,7 @@ from checkrein.resources import Plan, PlanStep
 from checkrein.shell.step import Step
 from checkrein.values import to_json
 from checkrein_planner.abilities.results import give
+from checkrein_planner.context import transcript
 from checkrein_planner.loops import code_of
 from checkrein_planner.state import StoredRun
 
@@ -57,7 +58,8 @@ def check_results(step: Step, run: StoredRun, results: list[str]) -> None:
         run.plan.steps[number - 1].status, run.planning = "failed", True
         step.record(run, "plan.step_failed", step=number, text=run.plan.steps[number - 1].text, code=code)
         note = f"Step {number} has failed. Call make_plan with the steps that remain, or give your final answer."
-        results[-1] = f'{results[-1].removesuffix("}")},"note":{to_json(note)}}}'
+        noted = f'{results[-1].removesuffix("}")},"note":{to_json(note)}}}'
+        transcript.retell(step, run, len(results) - 1, noted)
 
 
 def reminder(run: StoredRun) -> str:

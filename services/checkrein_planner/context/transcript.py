@@ -7,6 +7,7 @@ message, the head, which is kept at position minus `start`.
 from msgspec import Raw, Struct
 from sqlalchemy import ColumnElement, select
 
+from checkrein.messages import call_id
 from checkrein.shell.recent import Recent
 from checkrein.shell.step import Step, encode
 from checkrein.shell.store import Store
@@ -37,10 +38,11 @@ def append(step: Step, run: StoredRun, entries: list[bytes]) -> None:
         run.seen_bytes += len(entry) + 1
 
 
-def extend(step: Step, run: StoredRun, entries: list[bytes]) -> None:
-    """Append what the model will see next, and put it on the record."""
-    step.record(run, "prompt.extended", messages=list(map(Raw, entries)))
-    append(step, run, entries)
+def retell(step: Step, run: StoredRun, index: int, result: str) -> None:
+    """Change what the model will be told of one of the open turn's calls."""
+    assert run.results
+    run.results[index] = result
+    step.record(run, "call.told", call_id=call_id(run.id, run.turns, index), told=Raw(result.encode()))
 
 
 def newest(step: Step, run: StoredRun) -> list[bytes]:

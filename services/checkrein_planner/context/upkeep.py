@@ -41,13 +41,13 @@ def take_in(
         case Summarised(summary) if run.results and run.to_summarise:
             index = run.to_summarise.pop(0)
             step.record(run, "result.summarised", call_id=call_id(run.id, run.turns, index), summary=summary, **spent)
-            run.results[index] = _with_summary(run.results[index], summary)
+            transcript.retell(step, run, index, _with_summary(run.results[index], summary))
 
 
 def close_turn(step: Step, run: StoredRun) -> None:
     """The model's reply joins the transcript, together with a result for each of its calls."""
     if run.reply is not None and run.results is not None:
-        transcript.extend(step, run, transcript.turn(run.earlier_rounds + run.usage.rounds, run.reply, run.results))
+        transcript.append(step, run, transcript.turn(run.earlier_rounds + run.usage.rounds, run.reply, run.results))
     run.reply, run.results, run.to_summarise = None, None, []
 
 

@@ -24,6 +24,7 @@ CUT_OFF = {
 }
 """Each `finish_reason` of an unfinished reply, with advice. None stands for trouble at the server, which may pass."""
 
+_PLAIN_FIELDS, _PLAIN_CALL = {"role", "content", "tool_calls"}, {"id", "index", "type", "function"}
 _TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _BROKE_OFF = Failure("model_unavailable", "The model's reply broke off or outlasted its timeout, so none of it ran.")
 _NO_COMPLETION = Failure("model_unavailable", "The model's server sent no chat completion. Check its base_url.")
@@ -86,7 +87,20 @@ def _reply(message: dict[str, Any], ask: Ask) -> Reply | Failure:
         ]
     elif not kept.get("content"):  # Servers reject a history in which a reply has neither calls nor content.
         kept["content"] = answer_in(message)
-    return Reply(to_json(kept), answer_in(message), proposals)
+    content = answer_in(message)
+    return Reply(to_json(kept), content, proposals, _is_plain(kept, content, proposals))
+
+
+def _is_plain(message: dict[str, Any], content: str, proposals: list[Proposal]) -> bool:
+    calls = zip(message.get("tool_calls", ()), proposals, strict=True)
+    return (
+        (message.get("content") or "") == content
+        and not any(message[name] for name in message.keys() - _PLAIN_FIELDS)
+        and all(
+            call.keys() <= _PLAIN_CALL and call["function"] == {"name": each.tool, "arguments": each.arguments}
+            for call, each in calls
+        )
+    )
 
 
 def _proposal(function: dict[str, Any]) -> Proposal:
