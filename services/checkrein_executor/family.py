@@ -9,6 +9,8 @@ from checkrein_executor.ledger import Ledger
 def family(step: Step, ledger: Ledger) -> list[Ledger]:
     """The ledgers of the topmost run and of all that it has started. Only one of them is at work at any time."""
     ancestors = ledger.mandate.ancestors
+    if not (ancestors or ledger.children):
+        return [ledger]
     members = list(_with_descendants(step, ancestors[0].run_id if ancestors else ledger.id))
     is_cut_off = not any(member is ledger for member in members)  # A run above it has been purged.
     return [*members, *_with_descendants(step, ledger.id)] if is_cut_off else members

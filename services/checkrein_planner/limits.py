@@ -45,7 +45,9 @@ def obstacle(config: Config, step: Step, run: StoredRun) -> Standing | None:
             cause = _LOOPS.get(name, "{whose} has reached its limit on {name} ({limit}).")
             cause = cause.format(whose=whose, name=name, limit=f"{_limit(member, agent, name):.10g}")
             return Standing("needs_attention", _REASONS[name], f"{cause} Resume the run, or cancel it.")
-    for budget, name, meter in () if topmost(step, run).over_budget else _meters(config, step, run):
+    for budget, name, meter in (
+        () if not config.budgets or topmost(step, run).over_budget else _meters(config, step, run)
+    ):
         if _forbids(run, name, float(meter.tally.total(step.now)), budget.limits()[name]):
             allowance = f"{budget.limits()[name]:.10g} in {budget.window:.10g} s"
             cause = f"The {budget.per}'s budget for {name} ({allowance}) is used up."
@@ -94,7 +96,7 @@ def _answerable(config: Config, step: Step, run: StoredRun) -> list[tuple[Stored
 
 def _accounts(step: Step, run: StoredRun) -> Iterator[Usage]:
     yield run.usage
-    for ancestor in lineage(step, run)[1:] if run.mandate.ancestors else ():
+    for ancestor in lineage(step, run)[1:]:
         ancestor.delegated = ancestor.delegated or Usage()
         yield ancestor.delegated
 

@@ -2,8 +2,9 @@
 
 import re
 
-from checkrein.errors import InvalidInputError
-from checkrein.values import digest, parse_arguments
+from msgspec import json
+
+from checkrein.values import digest
 from checkrein_planner.state import StoredRun
 
 MAX_REMEMBERED_CALLS = 16
@@ -41,6 +42,6 @@ def note_results(run: StoredRun, results: list[str]) -> None:
 
 def _mark(arguments: str) -> str:
     try:
-        return digest(parse_arguments(arguments))[:12]
-    except InvalidInputError:
+        return digest(json.decode(arguments))[:12]
+    except (ValueError, RecursionError):
         return digest(arguments)[:12]

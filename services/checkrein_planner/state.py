@@ -221,6 +221,8 @@ def agent_of(config: Config, run: StoredRun) -> Agent | None:
 
 def lineage(step: Step, run: StoredRun) -> list[StoredRun]:
     """A run, its parent, and so on up."""
+    if not run.mandate.ancestors:
+        return [run]
     return [run, *filter(None, (step.get(StoredRun, each.run_id) for each in reversed(run.mandate.ancestors)))]
 
 

@@ -8,6 +8,7 @@ import random
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple
 
 from sqlalchemy import Table, UpdateBase
@@ -63,7 +64,7 @@ class Batch:
         *,
         is_retry: bool = False,
     ) -> None:
-        self._process, self._cached = process, cached
+        self._process = process
         self._waiting: deque[tuple[str, Message, int | None]] = deque(
             (service, message, position) for position, (service, message) in enumerate(messages)
         )
@@ -82,6 +83,8 @@ class Batch:
         self.work: list[tuple[Service, Key, object]] = []
         self.steps: list[tuple[Service, Message, Step]] = []
         self.answers: dict[int, object] = {}
+        # Were this a method, batch and steps would hold each other, and all be left to the garbage collector.
+        self._read = partial(_read, self.changed, self.loaded, cached)
 
     def advance(self) -> set[Key]:
         """Decide all that can be decided, and return the rows that the rest needs in `loaded`."""
@@ -156,16 +159,19 @@ class Batch:
         self.steps.append((service, message, step))
         return answer
 
-    def _read(self, *keys: Key) -> bytes | None:
-        """Make sure of all these rows, and return the last."""
-        body, missing = None, []
-        for key in keys:
-            if change := self.changed.get(key):
-                body = change[1]
-            elif row := self.loaded.get(key) or self._cached(key):
-                self.loaded[key], body = row, row.body
-            else:
-                missing.append(key)
-        if missing:
-            raise _NotLoadedError(*missing)
-        return body
+
+def _read(
+    changed: dict[Key, tuple[State, bytes]], loaded: dict[Key, Row], cached: Callable[[Key], Row | None], *keys: Key
+) -> bytes | None:
+    """Make sure of all these rows, and return the last."""
+    body, missing = None, []
+    for key in keys:
+        if change := changed.get(key):
+            body = change[1]
+        elif row := loaded.get(key) or cached(key):
+            loaded[key], body = row, row.body
+        else:
+            missing.append(key)
+    if missing:
+        raise _NotLoadedError(*missing)
+    return body
