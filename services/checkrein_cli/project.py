@@ -17,6 +17,7 @@ def check(options: Namespace) -> None:
     warnings = (*description_warnings(config), *whitelist_warnings(config))
     warn(*(f"{options.config}: warning: {warning}" for warning in warnings))
     counts = {section: len(entries) for section, entries in config if isinstance(entries, dict | list)}
+    counts["tools"] = len(tools := config.chosen_tools)
     if options.json:
         say_json(counts)
         return
@@ -25,7 +26,7 @@ def check(options: Namespace) -> None:
     say(
         *table(
             ("", name, tool.effect, f"approval: {tool.level}", f"rules: {len(tool.rules)}" if tool.rules else "")
-            for name, tool in config.tools.items()
+            for name, tool in tools.items()
         )
     )
 

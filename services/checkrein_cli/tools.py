@@ -10,7 +10,7 @@ from checkrein_cli.terminal import say, say_json, table
 
 def list_tools(options: Namespace) -> None:
     config = load_config(options.config, ["executor"])
-    items = [_entry(config, name) for name, tool in config.tools.items() if tool.builtin != "read_result"]
+    items = [_entry(config, name) for name in config.chosen_tools]
     if options.json:
         say_json({"items": items, "next": None})
     elif items:

@@ -21,7 +21,9 @@ def test_both_clients_offer_every_endpoint_that_takes_a_token():
 
     def first_request(operation):
         parameters = inspect.signature(operation).parameters.values()
-        return next(operation(**{each.name: "x" for each in parameters if each.default is each.empty}))
+        needed = [each for each in parameters if each.default is each.empty]
+        named = {each.name: "x" for each in needed if each.kind is each.KEYWORD_ONLY}
+        return next(operation(*["x"] * (len(needed) - len(named)), **named))
 
     assert methods(Client) == methods(AsyncClient)
     plain = [name for name in methods(Client) - {"events"} if not name.startswith("iter_")]

@@ -93,7 +93,7 @@ def test_a_mistake_is_named_with_its_line_and_a_remedy(load, right, wrong, line,
     ids=range(9),
 )
 def test_a_file_as_people_save_or_type_it_reads_like_the_clean_one(load, saved):
-    assert load(saved) == load(SAMPLE)
+    assert load(saved).model_dump() == load(SAMPLE).model_dump()
 
 
 def test_a_file_in_a_legacy_encoding_is_refused_and_not_misread(load):

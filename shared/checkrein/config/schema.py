@@ -299,3 +299,8 @@ class Config(Section):
     def version(self) -> str:
         """Stands for the file's content before variables are filled in, and so is the same in every service."""
         return self._version
+
+    @property
+    def chosen_tools(self) -> dict[str, Tool]:
+        """The tools to show people: all but the one that every agent gets unasked."""
+        return {name: tool for name, tool in self.tools.items() if tool.builtin != "read_result"}
