@@ -14,6 +14,7 @@ from checkrein_cli.exits import Exit
 from checkrein_cli.terminal import say, warn
 
 MAX_COMMENT_CHARACTERS = 110
+MAX_HEADER_CHARACTERS = 80
 
 
 def print_entries(options: Namespace) -> Exit:
@@ -81,6 +82,8 @@ def _credentials(schemes: list[Node], operation: Operation, prefix: str) -> Iter
                 yield f"oauth: {variables(token_url='TOKEN_URL', client_id='CLIENT_ID', client_secret='CLIENT_SECRET')}"
             case _:
                 headers["Authorization"] = f"Bearer ${{{prefix}_TOKEN}}"
+    if any(len(header) > MAX_HEADER_CHARACTERS for header in headers):  # YAML cannot hold a long key.
+        raise InvalidInputError(f"a header's name is over {MAX_HEADER_CHARACTERS} characters. Correct the document")
     if headers:
         yield f"headers: {json.dumps(headers)}"
 

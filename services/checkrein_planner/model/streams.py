@@ -31,7 +31,7 @@ class Stream:
             try:
                 if not self.over:
                     self._take(frame)
-            except (LookupError, TypeError, AttributeError):
+            except (LookupError, TypeError, AttributeError, ValueError):
                 self.over = self._garbled = True
 
     def draft(self) -> str:

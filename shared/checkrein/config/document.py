@@ -119,7 +119,7 @@ class Document:
             cause = str(error.problem).partition(" with value")[0]
             line = error.problem_mark.line
             raise ConfigError(f"{self.path}:{line + 1}: {cause}. {_remedy(cause, content, line)}.") from None
-        except (ValueError, LookupError) as error:
+        except (ValueError, LookupError, AttributeError, TypeError, AssertionError) as error:
             raise ConfigError(
                 f"{self.path}:1: a number or a tagged value is malformed ({type(error).__name__}). Quote it."
             ) from None
@@ -133,15 +133,25 @@ class Document:
             raise ConfigError(
                 f"{self.path}:{self._lines[place]}: YAML tags are not read. For a variable, write ${{NAME}}."
             )
+        if isinstance(node, str):
+            return self._text(node, self._lines[place])
         if not isinstance(node, dict | list):
-            return next((kind(node) for kind in (bool, int, float, str) if isinstance(node, kind)), node)
+            return next((kind(node) for kind in (bool, int, float) if isinstance(node, kind)), node)
         marks = getattr(node, "lc").data or {}  # noqa: B009 - The library's maps and lists have it; mypy's do not.
         children = {}
         for key, child in node.items() if isinstance(node, dict) else enumerate(node):
-            name = str(key) if isinstance(node, dict) else key
-            self._lines[*place, name] = marks[key][0] + 1 if key in marks else self._lines[place]
+            line = marks[key][0] + 1 if key in marks else self._lines[place]
+            name = self._text(str(key), line) if isinstance(node, dict) else key
+            self._lines[*place, name] = line
             children[name] = self._plain(child, (*place, name))
         return children if isinstance(node, dict) else list(children.values())
+
+    def _text(self, text: str, line: int) -> str:
+        """JSON writes an emoji as two escapes, and the library leaves them apart."""
+        try:
+            return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le")
+        except UnicodeDecodeError:
+            raise ConfigError(f"{self.path}:{line}: a \\u escape is half of a character. Remove it.") from None
 
 
 def _texts(value: Any) -> Iterator[str]:

@@ -16,7 +16,7 @@ from pydantic import (
 from yarl import URL
 
 from checkrein.expressions.cel import check_expression
-from checkrein.values import to_json
+from checkrein.values import repaired, to_json
 
 MIN_TOKEN_CHARACTERS = 8
 
@@ -28,8 +28,8 @@ def seconds(value: object) -> object:
     if not isinstance(value, str) or re.fullmatch(r"[\d.]+", value):
         return value
     if _DURATION_PART.sub("", value):
-        raise ValueError(f'"{value}" is not a duration. Write it like 500ms, 30s, 10m, 24h or 7d')
-    return sum(float(amount) * _UNIT_SECONDS[unit.lower()] for amount, unit in _DURATION_PART.findall(value))
+        raise ValueError(f'"{repaired(value)}" is not a duration. Write it like 500ms, 30s, 10m, 24h or 7d')
+    return sum(float(amount) * _UNIT_SECONDS[unit.casefold()] for amount, unit in _DURATION_PART.findall(value))
 
 
 def matching(pattern: str, remedy: str) -> AfterValidator:

@@ -48,6 +48,8 @@ def check_schema(schema: dict[str, Any]) -> None:
         jsonschema_rs.Draft202012Validator(schema, offline=True)
     except jsonschema_rs.ValidationError as error:
         raise ValueError(f"this is not a valid JSON Schema: {error.message}", error.instance_path) from None
+    except ValueError as error:
+        raise ValueError(f"this is not JSON: {error}", ()) from None
     for place, part in _walk(schema, ()):
         for keyword in part.keys() - _KEYWORDS:
             # Tools written for models often say `optional`. Unless it is false, it promises no check.
@@ -57,7 +59,9 @@ def check_schema(schema: dict[str, Any]) -> None:
 
 def listed_fields(schema: Any) -> dict[str, Any] | None:
     """An object's fields with their schemas, or None if it may have others or is put together from parts."""
-    if not isinstance(schema, dict) or "properties" not in schema or not schema.keys().isdisjoint(_MORE_FIELDS):
+    if not (
+        isinstance(schema, dict) and isinstance(schema.get("properties"), dict) and _MORE_FIELDS.isdisjoint(schema)
+    ):
         return None
     is_open = schema.get("additionalProperties", False) is not False or schema.get("unevaluatedProperties", False)
     return None if is_open else dict(schema["properties"])
