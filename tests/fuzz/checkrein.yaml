@@ -19,6 +19,7 @@ tools:
     parameters: *order
     http: {method: POST, url: "${WORLD_URL}/api/email"}
     approval: none
+    breaker: false
 
 agents:
   support:

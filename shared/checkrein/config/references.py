@@ -152,7 +152,9 @@ def _check_companions(document: Document, config: Config, name: str, tool: Tool)
         if kind == "undo" and other.effect == "read":
             document.complain(place, f'"{companion.tool}" is a read and can undo nothing. Name a tool that writes')
         schema = other.parameters or {}
-        for missing in set(schema.get("required", ())) - companion.arguments.keys() - other.bind.keys():
+        # A broken schema has a complaint of its own.
+        required = names if isinstance(names := schema.get("required"), list) else []
+        for missing in (each for each in required if each not in [*companion.arguments, *other.bind]):
             document.complain((*place, "arguments"), f'"{companion.tool}" requires "{missing}". Add it to arguments')
         if (listed := listed_fields(schema)) is not None:
             for given in companion.arguments:
