@@ -5,6 +5,7 @@ import os
 import secrets
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -20,7 +21,7 @@ from tests.world import HANG_UP, call, script
 
 SCHEMATHESIS = "schemathesis==4.32.5"
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
-# A request that waits only takes longer. A run that has not ended would stream for ever.
+# A request that waits only takes longer.
 SETTINGS = """
 [parameters]
 "query.wait" = 0
@@ -99,9 +100,11 @@ def things(api, world):
 def test_an_odd_value_in_any_one_field_of_a_good_request_is_taken_or_refused(api, things):
     """Schemathesis seldom makes a request that is right in all but one field, and those go deepest."""
     description, failures = body(api.get("/openapi.json")), {}
+    taken = Counter()
     odd = [*(text for text in TEXTS if len(text) != 1 or not text.isascii() or text == "\0"), *NUMBERS, {"\0": "\0"}]
 
     def note(what, response):
+        taken[what[:2]] += response.is_success
         if response.status_code >= 500:
             failures.setdefault(what[:-1], f"{what!a:.200}: {response.status_code}")
 
@@ -130,9 +133,10 @@ def test_an_odd_value_in_any_one_field_of_a_good_request_is_taken_or_refused(api
     for name in ("approver", "comment", "approval_id"):
         for value in odd:
             fields = {"approval": things.approval(), "approver": "anyone", name: value}
-            note(("signed", name, value), signed(DESK_SECRET, **fields).post(api))
+            note(("POST", "/v1/decisions", name, value), signed(DESK_SECRET, **fields).post(api))
 
     assert list(failures.values()) == []
+    assert [endpoint for endpoint, count in taken.items() if not count] == []
 
 
 def good_body(endpoint, digest=None):

@@ -113,7 +113,7 @@ def refund_once_approved(checkrein, world):
         eventually(lambda: json.loads(command("show", run_id, "--json"))["run"]["status"] == "completed")
 
         assert [json.loads(line)["amount"] for line in Path("refunds.jsonl").read_text().splitlines()] == [42.5]
-        assert [path for path in ("/metrics", "/openapi.json") if not answers(port, path)] == []
+        assert [path for path in ("/", "/metrics", "/openapi.json") if not answers(port, path)] == []
         assert server.terminate() == 0
         assert not re.search("Traceback|Warning", server.output())
 

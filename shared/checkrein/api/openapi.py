@@ -102,7 +102,12 @@ def _parameters(endpoint: Endpoint) -> list[dict[str, Any]]:
 
 def _answers(endpoint: Endpoint, response: object) -> dict[str, Any]:
     content = {endpoint.media_type: {"schema": response}}
+    answers: dict[str, Any] = {str(endpoint.status): {"description": "Accepted", "content": content}}
     if endpoint is endpoints.EXPORT_RECORDS:
         content["text/csv"] = {"schema": _TEXT}
-    answers = {str(endpoint.status): {"description": "Accepted", "content": content}}
-    return answers | ({"204": {"description": "No event will follow"}} if endpoint is endpoints.GET_EVENTS else {})
+    if endpoint is endpoints.GET_EVENTS:
+        data = {**_TEXT, "contentMediaType": "application/json", "contentSchema": response}
+        event = {"type": "object", "properties": {"id": _TEXT, "event": _TEXT, "data": data}}
+        content[endpoint.media_type] = {"schema": event}
+        answers["204"] = {"description": "No event will follow"}
+    return answers
