@@ -21,7 +21,7 @@ def test_both_clients_offer_every_endpoint_that_takes_a_token():
 
     def first_request(operation):
         parameters = inspect.signature(operation).parameters.values()
-        needed = [each for each in parameters if each.default is each.empty]
+        needed = [each for each in parameters if each.default is each.empty and each.kind is not each.VAR_KEYWORD]
         named = {each.name: "x" for each in needed if each.kind is each.KEYWORD_ONLY}
         return next(operation(*["x"] * (len(needed) - len(named)), **named))
 
