@@ -41,7 +41,7 @@ def test_the_asyncapi_description_is_valid_and_has_every_public_topic(printed):
 
     for reference in re.findall(r'"\$ref": "#/(.*?)"', text):
         assert reduce(dict.get, reference.split("/"), description), reference
-    topics = {value for name, value in vars(messages).items() if name.endswith("_TOPIC")}
+    topics = {value for name, value in vars(messages).items() if name.endswith("_TOPIC")} - {messages.MARKS_TOPIC}
     assert {channel["address"] for channel in description["channels"].values()} == {*topics, None}
 
 

@@ -104,26 +104,24 @@ class Kafka:
 
     async def tail(self, topic: str, count: int) -> list[bytes]:
         """The values of each partition's last records. Raises UnavailableError."""
-        consumer = AIOKafkaConsumer(
-            **self._client, **self._security, auto_offset_reset="earliest", fetch_max_wait_ms=20
-        )
-        values: list[bytes] = []
+        # A consumer of its own would have to be closed, and over TLS that can take half a minute.
+        consumer, values = self._observer, list[bytes]()
         try:
             async with asyncio.timeout(REQUEST_SECONDS * 3):
                 while not (ends := await self._end_offsets(topic)):  # noqa: ASYNC110 - It has only just been created.
                     await asyncio.sleep(0.1)
-                await consumer.start()
-                await consumer.topics()  # Stopping a consumer that has not yet had a turn raises CancelledError.
-                for number, end in ends.items():
-                    consumer.assign([partition := TopicPartition(topic, number)])
-                    consumer.seek(partition, max(0, end - count))
-                    while await consumer.position(partition) < end:
-                        fetched = await consumer.getmany(partition, timeout_ms=100)
-                        values += [record.value or b"" for record in fetched.get(partition, ())]
+                starts = await consumer.beginning_offsets([TopicPartition(topic, number) for number in ends])
+                for partition, start in starts.items():
+                    if start < (end := ends[partition.partition]):
+                        consumer.assign([partition])
+                        consumer.seek(partition, max(start, end - count))
+                        while await consumer.position(partition) < end:
+                            fetched = await consumer.getmany(partition, timeout_ms=100)
+                            values += [record.value or b"" for record in fetched.get(partition, ())]
         except (KafkaError, OSError) as error:
             raise UnavailableError(self._explain(error)) from None
         finally:
-            await consumer.stop()
+            consumer.unsubscribe()
         return values
 
     async def subscribe(self, shell: Shell, tasks: asyncio.TaskGroup) -> None:
