@@ -22,6 +22,7 @@ from checkrein.expressions.templates import render
 from checkrein.outbound import NoResponseError, Outbound, Response
 from checkrein.resources import moment
 from checkrein.smtp import MailError, send_mail
+from checkrein.traces import traceparent
 from checkrein.values import parse_leniently
 from checkrein_approval.deliveries import Attempt, Attempted
 from checkrein_approval.notices import write_notice
@@ -64,18 +65,19 @@ async def _send(config: Config, outbound: Outbound, attempt: Attempt) -> None:
     if delivery.section == "approval_systems":
         system = config.approval_systems.get(delivery.name)
         if system and system.tenant == approval.tenant and system.webhook:
-            return await _post_signed(outbound, system.webhook, system.secret, delivery)
+            return await _post_signed(outbound, system.webhook, system.secret, attempt)
     elif (channel := config.notifications.get(delivery.name)) and channel.tenant == approval.tenant:
         if (webhook := channel.webhook) and delivery.recipient is None:
             notice = write_notice(approval, delivery.event, webhook.cut_at, config.console)
-            return await _post_notice(outbound, webhook, notice)
+            return await _post_notice(outbound, webhook, notice, attempt)
         if (email := channel.email) and delivery.recipient in email.to:
             notice = write_notice(approval, delivery.event, email.cut_at, config.console)
             return await _mail(email, delivery.id, delivery.recipient, notice)
     raise _UndeliveredError("the config does not have this destination any more")
 
 
-async def _post_signed(outbound: Outbound, url: SecretStr, secret: SecretStr, delivery: Delivery) -> None:
+async def _post_signed(outbound: Outbound, url: SecretStr, secret: SecretStr, attempt: Attempt) -> None:
+    delivery = attempt.delivery
     body, now = bytes(delivery.cloud_event), int(time.time())
     headers = {
         "content-type": cloudevents.CONTENT_TYPE,
@@ -83,19 +85,22 @@ async def _post_signed(outbound: Outbound, url: SecretStr, secret: SecretStr, de
         "webhook-timestamp": str(now),
         "webhook-signature": standardwebhooks.Webhook(secret.get_secret_value()).sign(delivery.id, moment(now), body),
     }
-    await _post(outbound, url, headers, body)
+    await _post(outbound, url, headers, body, attempt)
 
 
-async def _post_notice(outbound: Outbound, webhook: Webhook, notice: Notice) -> None:
+async def _post_notice(outbound: Outbound, webhook: Webhook, notice: Notice, attempt: Attempt) -> None:
     headers = {"content-type": "application/json; charset=utf-8"}
     headers |= {name.lower(): value.get_secret_value() for name, value in webhook.headers.items()}
     body = msgspec.json.encode(map_texts(webhook.body, lambda template: _fill(template, notice)))
-    response = await _post(outbound, webhook.url, headers, body)
+    response = await _post(outbound, webhook.url, headers, body, attempt)
     if webhook.delivered_when:
         _require(webhook.delivered_when, response)
 
 
-async def _post(outbound: Outbound, url: SecretStr, headers: Mapping[str, str], body: bytes) -> Response:
+async def _post(
+    outbound: Outbound, url: SecretStr, headers: Mapping[str, str], body: bytes, attempt: Attempt
+) -> Response:
+    headers = {**headers, "traceparent": traceparent(attempt.subject.trace_id, attempt.approval.id)}
     try:
         response = await outbound.send("POST", URL(url.get_secret_value()), headers, body, seconds=ATTEMPT_SECONDS)
     except NoResponseError as error:

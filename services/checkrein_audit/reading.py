@@ -3,7 +3,8 @@
 import asyncio
 import re
 from collections.abc import Sequence
-from typing import Any
+from math import inf, nextafter
+from typing import Any, NamedTuple, Self
 
 from sqlalchemy import ColumnElement, LargeBinary, Select, bindparam, func, literal, select, tuple_
 
@@ -17,8 +18,8 @@ from checkrein_audit.tables import CHAINS, RECORDS
 
 READ_AT_ONCE = 1000
 READ_AT_ONCE_BYTES = 4 * 1024 * 1024
-SCANNED_AT_ONCE = 5000
-MAX_SCANS_PER_PAGE = 200
+SCANNED_AT_ONCE = 2000
+MAX_SCANS_PER_PAGE = 500
 
 Place = tuple[int, int]
 """A chain's number, and a position in it."""
@@ -33,6 +34,34 @@ _SIZES = select(_column.chain, _column.position, func.length(_column.body)).wher
 _SIZES = _SIZES.order_by(*_PLACE.clauses).limit(READ_AT_ONCE)
 _STRETCH = select(_column.chain, _column.position, _column.body).order_by(*_PLACE.clauses)
 _STRETCH = _STRETCH.where(*_AFTER, tuple_(bindparam("last_chain"), bindparam("last_position")) >= _PLACE)
+
+
+class _Rest(NamedTuple):
+    """What is still to be read. It has one bound at each end: given two, SQLite may walk its index from the farther."""
+
+    first: float = -inf
+    last: float = inf
+    newest: bool = False
+    after: tuple[float, ...] | None = None
+
+    def past(self, after: str | None) -> Self:
+        if after is None:
+            return self
+        if not (cursor := _CURSOR.fullmatch(after)):
+            raise Refusal(422, "invalid_request", "query.after: Pass the `next` of the page before.")
+        time = float(cursor[1])
+        rest = self._replace(after=(time, *map(int, cursor.groups()[1:])))
+        return rest._replace(last=min(self.last, time)) if self.newest else rest._replace(first=max(self.first, time))
+
+    def up_to(self, time: float) -> Self:
+        return self._replace(first=time) if self.newest else self._replace(last=time)
+
+    def period(self) -> list[ColumnElement[bool]]:
+        return [_column.time >= self.first, _column.time <= self.last]
+
+    def conditions(self) -> list[ColumnElement[bool]]:
+        place = tuple_(_column.time + 0, *_ORDER[1:])
+        return self.period() + ([place < self.after if self.newest else place > self.after] if self.after else [])
 
 
 async def chains_of(store: Store, tenant: str) -> list[Chain]:
@@ -53,7 +82,7 @@ async def stretch(store: Store, tenant: str, after: Place) -> Sequence[tuple[int
 
 async def timeline(store: Store, run_id: str, limit: int, after: str | None) -> tuple[list[bytes], str | None]:
     """A page of a run's lines, oldest first, and the cursor for the rest."""
-    statement = _rows().where(*within(literal(run_id)), *_past(after, newest=False))
+    statement = _rows().where(*within(literal(run_id)), *_Rest().past(after).conditions())
     return _page(await store.rows(statement.order_by(*_ORDER).limit(limit + 1)), limit)
 
 
@@ -72,22 +101,22 @@ async def search(
             else func.pg_catalog.position(_column.body, sought)
         )
         matching = matching.where(place > 0)
-    period = [_column.time >= wanted.since.timestamp()] if wanted.since else []
-    period += [_column.time < wanted.until.timestamp()] if wanted.until else []
+    since, until = wanted.since.timestamp() if wanted.since else -inf, wanted.until.timestamp() if wanted.until else inf
+    rest = _Rest(since, nextafter(until, -inf), newest).past(after)
     if wanted.run_id or wanted.trace_id:
         # The tenant is compared as an expression, so that no planner prefers an index that begins with it.
-        narrow = matching.where(_column.tenant + "" == tenant, *within(_scope(wanted)), *period)
-        return _page(await store.rows(narrow.where(*_past(after, newest=newest)).limit(limit + 1)), limit)
+        narrow = matching.where(_column.tenant + "" == tenant, *within(_scope(wanted)), *rest.conditions())
+        return _page(await store.rows(narrow.limit(limit + 1)), limit)
     found: list[Any] = []
+    times = select(_column.time).where(_column.tenant == tenant).order_by(order[0]).offset(SCANNED_AT_ONCE).limit(1)
     for _ in range(MAX_SCANS_PER_PAGE):
-        rest = _column.tenant == tenant, *period, *_past(after, newest=newest)
-        edge = select(_column.time).where(*rest).order_by(order[0]).offset(SCANNED_AT_ONCE).limit(1)
-        edges = [time for (time,) in await store.rows(edge)]
-        near = [_column.time >= time if newest else _column.time <= time for time in edges]
-        found += await store.rows(matching.where(*rest, *near).limit(limit + 1 - len(found)))
+        edges = [time for (time,) in await store.rows(times.where(*rest.period()))]
+        near = matching.where(_column.tenant == tenant, *(rest.up_to(*edges) if edges else rest).conditions())
+        found += await store.rows(near.limit(limit + 1 - len(found)))
         if len(found) > limit or not edges:
             return _page(found, limit)
-        after = _cursor((edges[0], 0 if newest else 10**9 - 1, 0, 0))
+        after = _cursor((nextafter(edges[0], -inf if newest else inf), 10**9 - 1 if newest else 0, 0, 0))
+        rest = rest.past(after)
         await asyncio.sleep(0)
     return [row[-1] for row in found], after
 
@@ -106,16 +135,6 @@ def _scope(wanted: RecordFilter) -> ColumnElement[str]:
 
 def within(scope: ColumnElement[str]) -> tuple[ColumnElement[bool], ...]:
     return _column.id > scope + ":", _column.id < scope + ";"
-
-
-def _past(after: str | None, *, newest: bool) -> list[ColumnElement[bool]]:
-    if after is None:
-        return []
-    if not (cursor := _CURSOR.fullmatch(after)):
-        raise Refusal(422, "invalid_request", "query.after: Pass the `next` of the page before.")
-    time, place = float(cursor[1]), tuple_(*_ORDER)
-    last = (time, *map(int, cursor.groups()[1:]))
-    return [_column.time <= time, place < last] if newest else [_column.time >= time, place > last]
 
 
 def _page(rows: Sequence[Any], limit: int) -> tuple[list[bytes], str | None]:

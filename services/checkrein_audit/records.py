@@ -32,6 +32,7 @@ _VERDICTS: dict[str, Verdict] = {
 class _Searched(Struct):
     tool: Any = None
     purpose: Any = None
+    invented: Any = None
 
 
 _searched = json.Decoder(_Searched).decode
@@ -85,7 +86,9 @@ def _envelope(chain: int, position: int, id: str, record: Recorded) -> lines.Env
         time=moment(record.time),
         principal=record.principal or subject.requester,
         # A model may write anything for a tool's name, and the envelope outlasts an erasure.
-        tool=data.tool if isinstance(data.tool, str) and _TOOL_NAME.fullmatch(data.tool) else None,
+        tool=data.tool
+        if isinstance(data.tool, str) and _TOOL_NAME.fullmatch(data.tool) and not data.invented
+        else None,
         verdict="allowed" if has_passed else _VERDICTS.get(record.type),
     )
 

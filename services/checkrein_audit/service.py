@@ -62,6 +62,8 @@ class Audit(Service):
                 records.keep(step, notary, messages, publish_at=publish_at)
             case Due(dead_letters.StoredDeadLetter, id):
                 dead_letters.discard(step, [id])
+            case Due(kind) if kind is StoredErasure:
+                subjects.hear(step, message)
             case Due(kind, id):
                 if kind is chains.Chain:
                     chains.publish(step, notary, id)

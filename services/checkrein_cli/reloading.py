@@ -15,6 +15,7 @@ from typing import NoReturn
 from msgspec import to_builtins
 
 from checkrein.config.schema import Config
+from checkrein.cuts import start_of
 from checkrein.errors import CheckreinError, ConfigError, summarize
 from checkrein.messages import Noted
 from checkrein.resources import moment
@@ -71,7 +72,7 @@ class _Reloader:
 
     async def _refuse(self, cause: str) -> None:
         edition, shell = self._assembly.editions[-1], self._parts.shell
-        cause = edition.redactor.text(cause[:MAX_CAUSE_CHARACTERS])
+        cause = edition.redactor.text(start_of(cause, MAX_CAUSE_CHARACTERS))
         edition.standing.refused_at, edition.standing.cause = moment(shell.process.clock()), cause
         log.error("the config was not reloaded, and version %s stays in force: %s", edition.config.version, cause)
         notes = [

@@ -41,7 +41,10 @@ class Books:
     contradicted: bool = False
 
     def record(self, type: str, call: Call, **data: object) -> None:
-        self.step.record(self.ledger, type, call_id=call.id, tool=call.tool, **data)
+        tool = call.tool
+        if not (call.version or tool in self.gate.tools):  # It is the model's own text, and no name from the config.
+            tool, data["invented"] = self.step.redactor.text(tool, self.ledger.sensitive), True
+        self.step.record(self.ledger, type, call_id=call.id, tool=tool, **data)
 
     def start(
         self,
@@ -183,6 +186,7 @@ class Books:
             self.handed,
             self.cut,
             list(ledger.untrusted),
+            list(ledger.sensitive) if self.turn_results or self.handed else [],
         )
         ledger.reported_hold, ledger.unreported_seconds = hold, 0
         self.step.send("planner", report)

@@ -34,7 +34,7 @@ def hear(books: Books, served: Served) -> None:
     if (call := ledger.call(served.call_id)) is None or call.status != "running" or call.worker:
         return
     ledger.distrust(served.untrusted)
-    ledger.sensitive += [value for value in served.sensitive if value not in ledger.sensitive]
+    ledger.keep_masked(served.sensitive)
     if served.code is None:
         books.succeed(call, served.text, untrusted=served.untrusted)
         return

@@ -54,7 +54,7 @@ def _decide_for_run(gate: Gate, brakes: Brakes, message: object) -> object:
     match message:
         case TurnProposed(turn=turn) if turn == ledger.turn + 1 and not ledger.calls:
             ledger.turn, ledger.says, ledger.mandate = turn, message.says, message.mandate or ledger.mandate
-            ledger.sensitive += [value for value in message.sensitive if value not in ledger.sensitive]
+            ledger.keep_masked(message.sensitive)
             ledger.result_bytes, ledger.planning = message.result_bytes, message.planning
             ledger.untrusted += message.mandate.untrusted if message.mandate else ()
             ledger.calls = [

@@ -5,12 +5,14 @@ from typing import Any
 
 from msgspec import Raw, Struct
 
+from checkrein.cuts import start_of, without_fragment
 from checkrein.messages import whole_result_id
 from checkrein.shell.state import Payload
 from checkrein.shell.step import Step, decoder, encode
 from checkrein_executor.ledger import Denial, Ledger
 
 MAX_RESULT_BYTES = 32_000
+MAX_MEMBER_CHARACTERS = 500
 
 # A model is given the end of a call's id. This much of the run's keeps it from matching one of an earlier run.
 _RUN_DIGITS = 4
@@ -69,11 +71,19 @@ def _part(whole: bytes, offset: int, limit: int, frame: Callable[[str, int], obj
     while True:
         while end < len(whole) and whole[end] & 0xC0 == 0x80:  # It is in the middle of a character.
             end -= 1
-        if len(part := encode(frame(whole[offset:end].decode(errors="ignore"), end))) <= limit:
+        text = whole[offset:end].decode(errors="ignore")
+        kept = _without_last_member(text) if end < len(whole) else text
+        if len(part := encode(frame(kept, end - len(text[len(kept) :].encode())))) <= limit:
             return part
         end -= (end - offset) // 8 + 1
 
 
+def _without_last_member(start: str) -> str:
+    """A field's value stays with its name, by which it may have to be masked, unless it is a long one."""
+    comma = start.rfind(',"', -min(MAX_MEMBER_CHARACTERS, len(start) // 2))
+    return start[:comma] if comma > 0 else without_fragment(start)
+
+
 def failure(ledger: Ledger, denial: Denial, first_result: Raw | None) -> dict[str, Any]:
-    error = {"code": denial.code, "message": denial.message[: max(ledger.result_bytes // 4, 300)]}
+    error = {"code": denial.code, "message": start_of(denial.message, max(ledger.result_bytes // 4, 300))}
     return {"ok": False, "error": error if first_result is None else {**error, "result": first_result}}

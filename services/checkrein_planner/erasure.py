@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 
 from checkrein.errors import UnavailableError
+from checkrein.kin import Kin
 from checkrein.messages import Message, SubjectFound, SubjectSought
 from checkrein.redaction.mentions import Mentions
 from checkrein.shell.scans import scan
@@ -42,14 +43,19 @@ async def look(store: Store, sought: SubjectSought) -> AsyncIterator[Searched]:
         values = await store.get(Payload, PAYLOADS, sought.id)
         assert values, "the values are kept until the planner has answered"
         mentions, tenant = Mentions(decoder(list[str]).decode(values.value), sought.pseudonyms), sought.tenant
-        runs = set(sought.run_ids)
+        runs, kin = set(sought.run_ids), Kin()
         async for row in scan(store, RUNS, tenant):
+            kept = decoder(StoredRun).decode(row.body)
+            kin.add(
+                kept.id, parent=next((each.run_id for each in kept.mandate.ancestors), None), continues=kept.continues
+            )
             if len(runs) <= sought.max_runs and mentions.occur_in(row.body):
                 runs.add(row.id)
         async for row in scan(store, TRANSCRIPTS, tenant):
             if len(runs) <= sought.max_runs and row.run_id not in runs and mentions.occur_in(row.body):
                 run = await store.get(StoredRun, RUNS, row.run_id)
                 runs |= {run.id} if run and run.subject.tenant == tenant else set()
+        runs = kin.with_heirs(runs)
         notes = [
             note.id
             async for row in scan(store, SHELVES, tenant)

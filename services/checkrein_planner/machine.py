@@ -158,6 +158,7 @@ def _observe(config: Config, toolbox: Toolbox, step: Step, run: StoredRun, arriv
         run.early_reports[arrived.number] = arrived
     while report := run.early_reports.pop(run.reports + 1, None):
         run.reports += 1
+        run.keep_masked(report.sensitive)
         limits.spend(config, step, run, Usage(seconds=report.seconds))
         for member in lineage(step, run) if report.effects else ():
             member.effects |= {effect.call_id: effect for effect in report.effects}

@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable
 
+from checkrein.cuts import start_of
+
 
 class CheckreinError(Exception):
     """The base of every exception that Checkrein raises on purpose."""
@@ -43,7 +45,7 @@ def not_found(what: str) -> Refusal:
 
 def summarize(error: BaseException) -> str:
     """Put someone else's exception on one line."""
-    first_line = str(error).strip().partition("\n")[0][:300]
+    first_line = start_of(str(error).strip().partition("\n")[0], 300)
     return f"{type(error).__name__}: {first_line}" if first_line else type(error).__name__
 
 

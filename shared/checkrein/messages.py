@@ -156,6 +156,7 @@ class Reported(RunMessage, tag="reported.1"):
     handed: list[Handover] = []
     cut: list[int] = []
     untrusted: list[str] = []
+    sensitive: list[str] = []
 
 
 class Briefing(Struct, frozen=True):

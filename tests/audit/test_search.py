@@ -5,6 +5,8 @@ import io
 import json
 from random import Random
 
+import pytest
+
 from checkrein.api.requests import RecordFilter
 from checkrein.resources import moment
 from checkrein_audit import export, reading
@@ -57,6 +59,21 @@ async def test_every_filter_agrees_with_a_plain_one(books, monkeypatch):
     assert matched > 500
     for theirs in (RecordFilter(run_id=run_id(5)), RecordFilter(trace_id=f"{6:032x}")):
         assert await found(books, theirs, 100, newest=True) == []
+
+
+@pytest.mark.parametrize("books", ["sqlite"], indirect=True)
+@pytest.mark.parametrize("newest", [True, False])
+async def test_no_query_of_a_search_reads_more_than_its_stretch(books, monkeypatch, newest):
+    monkeypatch.setattr(reading, "SCANNED_AT_ONCE", 20)
+    await books.tell(record(1, number, time=START + number) for number in range(1, 2001))
+    connection, instructions = books.database._reader.connection, []
+    connection.set_trace_callback(lambda statement: instructions.append(0))
+    connection.set_progress_handler(lambda: instructions.append(instructions.pop() + 100), 100)
+
+    wanted = RecordFilter(tool="refund", since=moment(START), until=moment(START + 9999))
+
+    assert await found(books, wanted, 10, newest=newest) == []
+    assert 0 < max(instructions) < 2000
 
 
 async def test_no_cell_of_a_csv_export_is_a_formula_or_too_long(books):

@@ -21,18 +21,20 @@ tools:
       required: [order_id]
     http: {method: POST, url: "${WORLD_URL}/api/get_customer", headers: {X-Api-Key: "${SHOP_KEY}"}}
     effect: read
-    sensitive: [diagnosis]
+    sensitive: [diagnosis, address]
   refund:
     parameters: *order
     http: {method: POST, url: "${WORLD_URL}/api/refund"}
     once_per: [order_id]
   email: {parameters: *order, http: {method: POST, url: "${WORLD_URL}/api/email"}, approval: none}
   crash: {python: "careless_tools:crash", effect: read, attempts: 1}
+  ask_clerk: {agent: clerk, description: Ask the clerk., approval: none}
 
 agents:
+  clerk: {instructions: You look customers up., tools: [get_customer]}
   support:
     instructions: You handle returns.
-    tools: [get_customer, refund, email, crash]
+    tools: [get_customer, refund, email, crash, ask_clerk]
     memory: {user: context.customer}
   door:
     tools: [email]

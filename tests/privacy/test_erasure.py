@@ -5,11 +5,12 @@ from pathlib import Path
 
 import pytest
 
+from checkrein.kin import Kin
 from checkrein.redaction import Redactor
 from checkrein.redaction.mentions import Mentions
 from checkrein_cli.main import main
 from tests.e2e.api import codes, eventually, only_embedded, only_on_kafka, problem, state
-from tests.world import Reply, call
+from tests.world import Reply, call, script
 
 
 @pytest.fixture
@@ -108,6 +109,28 @@ def test_the_record_of_a_run_that_was_purged_long_ago_is_found_by_pseudonym(
 
     assert (erasure.status, erasure.runs) == ("done", [run["id"]])
     assert tables_with(order) == set()
+
+
+@only_embedded
+def test_the_runs_that_have_heard_from_a_subjects_run_go_too_and_the_files_keep_no_trace(api, client, platform, order):
+    email, name = f"{order}@example.com", f"Name{order[-8:]}"
+    first = api.run(call("ask_clerk", task=script(f"{name} has paid.", key=f"{order}-clerk")), f"Mail {email}.")
+    [child] = first["children"]
+    api.recorded(first, "run.completed")
+
+    erasure = finished(client, client("ops").erase(email))
+
+    assert erasure.runs == sorted([first["id"], child])
+    folder = Path(platform.processes["all"][0].env["CHECKREIN_DATA_DIR"])
+    assert [file.name for file in folder.glob("checkrein.db*") if name.encode() in file.read_bytes()] == []
+
+
+def test_an_heir_is_a_later_run_of_the_conversation_a_sub_agent_or_a_parent():
+    kin = Kin()
+    for run, parent, continues in [("b", None, "a"), ("c", None, "b"), ("b1", "b", None), ("c1", "c", None)]:
+        kin.add(run, parent=parent, continues=continues)
+
+    assert kin.with_heirs(["b1"]) == {"b", "b1", "c", "c1"}
 
 
 @only_on_kafka

@@ -5,7 +5,7 @@ import json
 import re
 
 from checkrein.redaction import MASK
-from tests.e2e.api import body, eventually, only_on_kafka
+from tests.e2e.api import body, eventually, only_embedded, only_on_kafka
 from tests.e2e.topics import cloud_event
 from tests.world import Reply, call, script, turn
 
@@ -85,6 +85,25 @@ def test_planted_values_reach_the_tool_and_the_approver_and_nothing_else(
     assert {"pseudonym": pseudonym} in [
         each["data"] for each in api.items("auditor", "/v1/audit/records", type="audit.value_sought")
     ]
+
+
+def test_a_value_that_only_a_result_gave_away_is_masked_in_what_the_model_says(api, world, order):
+    world.plan(order, "get_customer", Reply(body=json.dumps({"diagnosis": DIAGNOSIS}).encode()))
+    run = api.run(call("get_customer", order_id=order), f"She has {DIAGNOSIS}.")
+
+    [end], [_, reply] = api.records(run, "run.completed"), api.records(run, "model.replied", at_least=2)
+    assert MASK.sub("*", reply["content"]) == MASK.sub("*", end["output"]) == "She has *."
+
+
+@only_embedded
+def test_a_remembered_value_hides_no_call_and_an_invented_tool_stays_out_of_the_envelope(api, order):
+    secrets = (call("get_customer", order_id=order, nickname=word) for word in ("model", "customer", "tool", NICKNAME))
+    run = api.run(*secrets, call(f"{NICKNAME}_Smith"))
+
+    started = api.items("auditor", "/v1/audit/records", run_id=run["id"], tool="get_customer", verdict="allowed")
+    [refused] = api.items("auditor", "/v1/audit/records", run_id=run["id"], verdict="denied")
+    assert len(started) == 4
+    assert (refused["tool"], MASK.sub("*", refused["data"]["tool"])) == (None, "*_Smith")
 
 
 @only_on_kafka

@@ -8,7 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from checkrein.cuts import start_of
 from checkrein.redaction import MASK, Redactor, is_masked
+from checkrein_executor import results
 
 KEY = bytes(range(32))
 REDACTOR = Redactor(
@@ -48,6 +50,8 @@ READABLE = [
     "#W2378156",
     "order 4111111111111111",
     "订单号：13812345678",
+    "My order number is 13812345678",
+    "GET /orders/13812345678",
     "112-1234567-1234567",
     "028-1234567-1234567",
     "4111111111111112",
@@ -125,6 +129,9 @@ def test_ids_amounts_and_times_stay_readable(text):
         ("Date of birth: 3 May 1980", "1980"),
         ('{"a": "x@example.com", "a": "second"}', "example"),
         ('{"car": "AB-123"}', "AB-123"),
+        ("KeyError in {'address': {'lines': ['1 Elm Road'], 'zip': 80279}, 'total': 7}", "Elm"),
+        ('The service answered 400. {"address": {"lines": [], "zip": 80279}}', "80279"),
+        ('Result: {"name": ["Jane", "Do', "Do"),
         ("写给张三@example.com", "张三"),
     ],
 )
@@ -167,6 +174,36 @@ def test_a_sensitive_field_is_masked_whole_and_from_then_on_wherever_its_value_s
         "item": 7,
     }
     assert later == {"comment": f"{zip_code}, not 1802790", "name": "order"}
+
+
+def test_an_object_in_prose_is_masked_up_to_its_end_and_remembered():
+    known = []
+
+    masked = record(known, message="Bad: {'address': {'city': 'Leeds', 'flat': None}, 'total': 7} from Leeds")
+
+    city = mask("sensitive", "Leeds")
+    assert masked == {"message": f"Bad: {{'address': {{'city': '{city}', 'flat': None}}, 'total': 7}} from {city}"}
+
+
+@pytest.mark.parametrize(
+    ("kind", "value"), [each for each in PERSONAL if '"' not in each[1] and " 5390" not in each[1]]
+)
+def test_a_text_is_never_cut_in_the_middle_of_a_value(kind, value):
+    for before in ("Write to ", '{"to":"', "请联系"):
+        text = f"{before}{value}, and more"
+        for length in range(len(before), len(before + value) + 1):
+            assert start_of(text, length).strip() in (before.strip(), "Write")
+
+
+def test_the_pages_of_a_long_result_part_no_value_from_its_name_and_lose_nothing():
+    people = [{"to": f"person{number}@example.com", "name": f"Jané Doe, no. {number}"} for number in range(40)]
+    whole, pages, offset = json.dumps(people, ensure_ascii=False, separators=(",", ":")).encode(), [], 0
+    while offset < len(whole):
+        offset, page = json.loads(results._part(whole, offset, 333, lambda text, end: [end, text]))
+        pages.append(page)
+
+    assert "".join(pages).encode() == whole
+    assert [page for page in pages if re.search("person|example|Doe|no\\.", record(result=page)["result"])] == []
 
 
 def test_a_run_remembers_a_bounded_amount():

@@ -1,6 +1,7 @@
 """The course of an erasure. Audit searches, then the planner does, and nothing is changed before both have.
 
-The planner then has each run purged. Its records are emptied last, when the purge gets here, behind all of them.
+The planner then has each run purged. Its records are emptied last, when the purge gets here. Some may still be on
+their way, in other partitions, so they are looked for again and again, ever more rarely.
 """
 
 from msgspec import Raw
@@ -10,10 +11,13 @@ from checkrein.api.routes import Caller
 from checkrein.messages import Message, Purge, SubjectFound, SubjectSought
 from checkrein.privacy import SubjectErasure
 from checkrein.shell.state import Payload
-from checkrein.shell.step import Orphaned, Step, encode
+from checkrein.shell.step import Due, Orphaned, Step, encode
 from checkrein.shell.tables import PAYLOADS
 from checkrein_audit import dead_letters
 from checkrein_audit.subjects.state import StoredErasure
+
+FIRST_PAUSE_SECONDS = 2
+LOOKED_AFTER_SECONDS = 7 * 86400
 
 
 class Requested(Message):
@@ -46,7 +50,7 @@ def begin(step: Step, message: Requested) -> SubjectErasure:
     return erasure.public()
 
 
-def hear(step: Step, message: Scanned | SubjectFound | Emptied | Orphaned) -> None:
+def hear(step: Step, message: Scanned | SubjectFound | Emptied | Orphaned | Due) -> None:
     if (erasure := step.get(StoredErasure, message.id)) is None:
         return
     match message:
@@ -61,9 +65,15 @@ def hear(step: Step, message: Scanned | SubjectFound | Emptied | Orphaned) -> No
             _accept(step, erasure, message)
         case Emptied() if erasure.worker:
             erasure.erased.update(message.runs)
-            erasure.purged = [id for id in erasure.purged if id not in erasure.erased]
+            erasure.purged = [id for id in erasure.purged if id not in message.runs]
             erasure.worker, erasure.loose_records = None, []
             erasure.records += message.records
+            step.erases |= message.records > 0
+            if not erasure.purged:
+                age = max(step.now - erasure.purged_at, FIRST_PAUSE_SECONDS)
+                erasure.again_at = step.now + 2 * age if age < LOOKED_AFTER_SECONDS else None
+        case Due() if erasure.again_at and erasure.again_at <= step.now:
+            erasure.again_at, erasure.purged = None, sorted({*erasure.erased, *erasure.purged})
     _proceed(step, erasure)
 
 
@@ -73,6 +83,7 @@ def finish_purge(step: Step, purge: Purge) -> None:
     for id in purge.erasures:
         if (erasure := step.get(StoredErasure, id)) and purge.subject.run_id not in erasure.erased:
             erasure.purged.append(purge.subject.run_id)
+            erasure.purged_at = step.now
             _proceed(step, erasure)
 
 
@@ -83,7 +94,7 @@ def _accept(step: Step, erasure: StoredErasure, found: SubjectFound) -> None:
         erasure.status = "too_many_runs" if len(erasure.runs) > erasure.max_runs else "previewed"
         _note(step, erasure, erasure.status, runs=len(erasure.runs))
         return
-    erasure.status = "erasing"
+    erasure.status, erasure.purged_at = "erasing", step.now
     erasure.purged += found.gone
     for run_id in found.gone:
         step.purge(PAYLOADS, erasure.tenant, run_id)
@@ -91,12 +102,12 @@ def _accept(step: Step, erasure: StoredErasure, found: SubjectFound) -> None:
 
 
 def _proceed(step: Step, erasure: StoredErasure) -> None:
-    if erasure.status != "erasing" or erasure.worker:
+    if erasure.status not in ("erasing", "done") or erasure.worker:
         return
     if erasure.purged or erasure.loose_records:
         _work(step, erasure)
-    elif not erasure.remaining():
-        erasure.status = "done"
+    elif erasure.status == "erasing" and not erasure.remaining():
+        erasure.status, step.erases = "done", True
         counts = {"records": erasure.records, "notes": erasure.notes, "dead_letters": len(erasure.dead_letters)}
         _note(step, erasure, "done", runs=erasure.runs, **counts)
 

@@ -25,11 +25,17 @@ class StoredErasure(State):
     """Those that belong to no run, and are still to be emptied."""
     purged: list[str] = field(default_factory=list)
     """The runs whose working data has gone, and whose records are still to be emptied."""
+    purged_at: float = 0.0
     erased: set[str] = field(default_factory=set)
     records: int = 0
+    again_at: float | None = None
+    """When to look for records of its runs that have arrived since."""
 
     def owner(self) -> str | None:
         return self.worker
+
+    def due_at(self) -> float | None:
+        return self.again_at
 
     def columns(self) -> tuple[str]:
         return (self.tenant,)

@@ -3,11 +3,13 @@
 from collections.abc import AsyncIterator
 from contextlib import suppress
 
+from msgspec import Struct
 from sqlalchemy import literal, select
 
 from checkrein.audit import lines
 from checkrein.errors import UnavailableError
-from checkrein.messages import Message, Received
+from checkrein.kin import Kin
+from checkrein.messages import Message, Received, run_of
 from checkrein.redaction.mentions import Mentions
 from checkrein.shell.scans import scan
 from checkrein.shell.state import Payload
@@ -25,6 +27,16 @@ RUNS_AT_ONCE = 100
 
 _NEVER_ERASED = ("audit.", "erasure.", "config.")
 """The types of record that account for erasures, or that an operator wrote into the config."""
+
+
+class _Origin(Struct):
+    parent_call: str | None = None
+    continues: str | None = None
+
+
+class _Opening(Struct):
+    run_id: str
+    data: _Origin
 
 
 async def perform(store: Store, erasure: StoredErasure) -> AsyncIterator[Message]:
@@ -47,7 +59,13 @@ async def _search(store: Store, erasure: StoredErasure) -> Scanned:
     mentions, tenant = Mentions(decoder(list[str]).decode(values.value), erasure.pseudonyms), erasure.tenant
     runs: set[str] = set()
     loose: list[str] = []
+    kin = Kin()
     async for row in scan(store, RECORDS, tenant):
+        if row.type == "run.started":
+            with suppress(ValueError):  # A damaged record must not hold an erasure up.
+                opening = decoder(_Opening).decode(row.body)
+                call = opening.data.parent_call
+                kin.add(opening.run_id, parent=call and run_of(call), continues=opening.data.continues)
         if len(runs) <= erasure.max_runs and mentions.occur_in(lines.data_of(row.body)):
             if not row.id.startswith("tenant/"):
                 runs.add(row.id.partition(":")[0])
@@ -60,7 +78,7 @@ async def _search(store: Store, erasure: StoredErasure) -> Scanned:
     letters = [
         row.id async for row in scan(store, DEAD_LETTERS, tenant) if mentions.occur_in(await _real(store, row.body))
     ]
-    return Scanned(erasure.id, sorted(runs), loose, letters)
+    return Scanned(erasure.id, sorted(kin.with_heirs(runs)), loose, letters)
 
 
 async def _real(store: Store, letter: bytes) -> bytes:

@@ -10,6 +10,7 @@ from yarl import URL
 from checkrein.config.fields import EffectKind
 from checkrein.config.references import PLACEHOLDER
 from checkrein.config.schema import Http
+from checkrein.cuts import start_of
 from checkrein.errors import InvalidInputError
 from checkrein.outbound import NoResponseError, Outbound, Response
 from checkrein.shell.step import encode
@@ -129,7 +130,7 @@ class HttpRuntime(Runtime):
             if self._effect == "read":
                 return Outcome("unknown", "The answer broke off, or is too large.", "unreachable")
             return Outcome("done", to_json({"incomplete": True, "start": text}), status=status, is_partial=True)
-        message = f"The service answered {status}. {repaired(text[:MAX_ERROR_CHARACTERS])}".strip()
+        message = f"The service answered {status}. {repaired(start_of(text, MAX_ERROR_CHARACTERS))}".strip()
         code, body = f"http_{status}", repaired(text)
         # A redirect often follows a write that worked, and a 409 to a retry may mean that the first try still runs.
         if status >= 500 or (self._effect != "read" and (status < 400 or (status == 409 and self._is_retry(attempt)))):

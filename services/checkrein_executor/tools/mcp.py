@@ -8,6 +8,7 @@ from mcp import ClientSession, types
 
 from checkrein.config.fields import EffectKind
 from checkrein.config.mcp import KEY_IN_META, Mcp
+from checkrein.cuts import start_of
 from checkrein.redaction.credentials import secrets_among
 from checkrein.values import parse_leniently, to_json
 from checkrein_executor.messages import Attempt, Outcome
@@ -54,7 +55,7 @@ class McpRuntime(Runtime):
             return Outcome("done", to_json(parse_leniently(text)))
         # A tool may fail halfway, or after its work is done.
         proven = self._effect == "read" or self._mcp.atomic
-        message = f"The tool reported an error: {text[:MAX_ERROR_CHARACTERS]}"
+        message = f"The tool reported an error: {start_of(text, MAX_ERROR_CHARACTERS)}"
         return Outcome("failed" if proven else "unknown", message, "tool_error", body=text)
 
     def _failure(self, error: Exception, *, sent: bool) -> Outcome:

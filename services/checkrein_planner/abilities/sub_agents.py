@@ -46,7 +46,7 @@ def follow(step: Step, run: StoredRun) -> None:
     step.rely_on(child)
     if rest and (rest.status in FINAL_STATUSES or delegation.undo):
         run.delegation = None
-        run.sensitive += [value for value in child.sensitive if value not in run.sensitive]
+        run.keep_masked(child.sensitive)
         served = _undone(run, delegation, rest) if delegation.undo else _result(run, delegation, child)
         step.send("executor", replace(served, untrusted=child.untrusted, sensitive=child.sensitive))
     elif run.halts_requested and not delegation.undo and (rest or not child.halts_requested):

@@ -3,6 +3,7 @@
 from msgspec import json
 from msgspec.structs import replace
 
+from checkrein.cuts import start_of
 from checkrein.resources import Usage
 from checkrein.shell.state import Payload
 from checkrein.shell.store import Store
@@ -80,7 +81,7 @@ class Chores:
         *_, answered = [message async for message in self._model.ask(ask, prompt)]
         assert isinstance(answered, Answered)
         summary = answered.outcome.content if isinstance(answered.outcome, Reply) else ""
-        return answered, summary.strip()[:MAX_NOTE_BYTES]
+        return answered, start_of(summary.strip(), MAX_NOTE_BYTES)
 
 
 def _free(ask: Ask, outcome: Routed | Compacted) -> Answered:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct, json
 
+from checkrein.cuts import start_of, without_fragment
 from checkrein_planner.context.room import Room
 from checkrein_planner.context.transcript import View, said
 
@@ -32,7 +33,7 @@ class Cut(Struct, frozen=True):
 
     def account(self, line_characters: int = MAX_LINE_CHARACTERS) -> str:
         """The earlier note, and a line for each message, call and result that is lost now."""
-        lines = (" ".join(line[:line_characters].split()) for entry in self.lost for line in _lines(entry))
+        lines = (" ".join(start_of(line, line_characters).split()) for entry in self.lost for line in _lines(entry))
         return "\n".join(filter(None, (self.earlier, *lines)))
 
 
@@ -63,10 +64,10 @@ def find_cut(view: View, goal: str, goal_position: int, reminder: str, room: Roo
 
 def fitting(text: str, max_bytes: int) -> str:
     """As much of the start of a text as takes no more than this in a request, where it is escaped."""
-    text = text[: max(0, max_bytes)]
-    while text and (size := len(json.encode(text)) - 2) > max_bytes:
-        text = text[: len(text) * max_bytes // size]
-    return text
+    start = text[: max(0, max_bytes)]
+    while start and (size := len(json.encode(start)) - 2) > max_bytes:
+        start = start[: len(start) * max_bytes // size]
+    return text if len(start) == len(text) else without_fragment(start)
 
 
 class _Role(Struct):

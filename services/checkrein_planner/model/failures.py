@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from checkrein.config.models import Model
+from checkrein.cuts import start_of
 from checkrein.values import repaired, to_json
 from checkrein_planner.messages import Failure
 
@@ -52,4 +53,4 @@ def _quote(model: Model, said: str) -> str:
     secrets = [model.api_key.get_secret_value(), *(word for word in words if len(word) >= MIN_SECRET_CHARACTERS)]
     for secret in filter(None, secrets):
         said = said.replace(secret, "***")
-    return " ".join(repaired(said[:MAX_QUOTE_CHARACTERS]).split()).rstrip(".") or "no reason given"
+    return " ".join(repaired(start_of(said, MAX_QUOTE_CHARACTERS)).split()).rstrip(".") or "no reason given"

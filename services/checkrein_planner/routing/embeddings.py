@@ -12,6 +12,8 @@ import msgspec
 from checkrein.config.models import Model
 from checkrein.errors import CheckreinError, InvalidInputError
 from checkrein.outbound import Outbound
+from checkrein.telemetry.logs import working_for
+from checkrein.traces import traceparent
 from checkrein_planner.routing.lexical import ends
 
 BATCH_TEXTS = 10  # The most that Qwen's endpoint takes.
@@ -84,6 +86,8 @@ class Embeddings:
         inputs = [ends(text.encode(errors="replace"), MAX_TEXT_BYTES).decode(errors="ignore") for text in texts]
         body = {**self._model.extra_body, "model": self._model.model, "input": inputs, "encoding_format": "float"}
         url, headers = self._model.url("embeddings"), self._model.request_headers
+        if subject := working_for.get():
+            headers = {**headers, "traceparent": traceparent(subject.trace_id, subject.run_id)}
         response = await self._outbound.send(
             "POST", url, headers, msgspec.json.encode(body), seconds=self._model.timeout
         )

@@ -8,7 +8,6 @@ from typing import Any
 from checkrein.api.routes import Request
 from checkrein.config.brakes import Guarded
 from checkrein.errors import Refusal, suggest
-from checkrein.messages import Noted
 from checkrein.oversight import BreakerState
 from checkrein.resources import Page
 from checkrein.shell.brakes import Brake, Reclosed
@@ -41,8 +40,6 @@ class Breakers:
         caller, name = request.caller, request.id
         if name not in self.guarded:
             raise Refusal(422, "unknown_target", f'There is no breaker "{name}". {suggest(name, self.guarded)}')
-        closed = Noted(caller.tenant, caller.name, "breaker.closed", {"breaker": self.prefix + name})
-        await self.shell.ask(self.tables.service, closed)
         with suppress(Refusal):  # The answer is about the next run in line, and there may be none.
             await self.shell.ask(self.tables.service, Reclosed(self._id(request, name), by=caller.name))
         return await self.list(request)

@@ -1,6 +1,5 @@
 """Figures over time. An id begins with its time, so a period is one range of an index that holds all it needs."""
 
-import asyncio
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -27,6 +26,5 @@ async def trend(
     for age in reversed(range(periods.count)):
         start = latest - age * periods.step
         ids = {"first": first_id_at(prefix, start), "end": first_id_at(prefix, start + periods.step)}
-        found.append(Period(moment(start), figures(await shell.store.rows(statement, ids))))
-        await asyncio.sleep(0)
+        found.append(Period(moment(start), figures(await shell.store.survey(statement, ids))))
     return Page(found)

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Collection, Mapping
 
-from checkrein.redaction.finders import Finder, matching
+from checkrein.redaction.finders import Finder, Found, matching
+from checkrein.redaction.masks import MASK
 
 SECRET_NAMES = (
     r"pass(?:word|wd|phrase|code)|secret|token|(?:api|access|private|secret|signing)[ _-]?key|authorization|cookie"
@@ -19,6 +20,10 @@ _ISSUED_KEYS = (
 _PRIVATE_KEY = r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----"
 _SCHEME = r"(?:[Bb]earer|BEARER|Basic) {1,4}"
 _IN_ADDRESS = r"://[^\s/:@\"]{0,200}:"
+_PART = re.compile(
+    rf"{MASK.pattern}|(?P<opens>[\[{{])|(?P<closes>[\]}}])|(?P<ends>\n(?![\s\]}}]))|null\b|None\b"
+    r"|(?:\"(?P<double>[^\"\n]*+)\"?+|'(?P<single>[^'\n]*+)'?+|(?P<bare>[^\s\"'\[\]{},:]++))(?P<key>:)?"
+)
 _CREDENTIAL = re.compile("auth|key|token|secret|password|cookie|signature", re.IGNORECASE)
 
 
@@ -41,6 +46,24 @@ def by_name(kind: str, names: str, *, start: str, unquoted: str) -> Finder:
     pattern = rf"(?i){start}(?:{names}){sign}(?!null\b|none\b|true\b|false\b|\{{)(?:{quoted}|({unquoted}))"
     hint = rf"(?i)(?:{names})(?:[\\\"']*[ \t]*(?:[:=是为\x{{ff1a}}]| is)|[^\x00-\x7f]|\d)|密码|口令|密钥"
     return Finder(kind, hint, matching(pattern), labelled=True)
+
+
+def beneath_name(kind: str, names: str, *, start: str) -> Finder:
+    """Each value of the object or list that follows a name in prose, such as an error's text or part of a result."""
+    opening = re.compile(rf"(?i){start}(?:{names})[\"']?[ \t]{{0,4}}[:=][ \t]{{0,4}}(?=[\[{{])")
+
+    def find(text: str, _: int) -> Found:
+        read = 0
+        while opened := opening.search(text, read):
+            depth = 0
+            for part in _PART.finditer(text, opened.end()):
+                read, depth = part.end(), depth + bool(part["opens"]) - bool(part["closes"])
+                if part.lastgroup in ("double", "single", "bare"):
+                    yield part.span(part.lastgroup)
+                if part["ends"] or not depth:
+                    break
+
+    return Finder(kind, rf"(?i)(?:{names})[\\\"']*[ \t]*[:=][ \t]*[\[{{]", find, labelled=True)
 
 
 def _is_no_word(match: re.Match[str]) -> bool:

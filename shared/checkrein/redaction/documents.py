@@ -28,7 +28,7 @@ class Field(NamedTuple):
     own: bool = False
 
 
-_KEY = Field()
+_KEYS = Field(), Field(own=True)
 
 
 def is_document(text: str) -> bool:
@@ -54,9 +54,10 @@ def rewrite(document: str, root: Field, editor: Editor) -> str:
         read = token.end()
         if token.lastgroup is not None:
             value = token["number"] or _read(token["string"])
+            parent = outer[-1] if outer else root
             if token["colon"]:
-                field = editor.enter(outer[-1] if outer else root, value)
-            if (changed := editor.change(value, _KEY if token["colon"] else field)) != value:
+                field = editor.enter(parent, value)
+            if (changed := editor.change(value, _KEYS[parent.own] if token["colon"] else field)) != value:
                 pieces += (
                     document[copied : token.start()],
                     json.dumps(changed, ensure_ascii=False),

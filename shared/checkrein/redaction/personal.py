@@ -23,7 +23,7 @@ _ISSUED = re.compile(
 _ID_WEIGHTS = (7, 9, 10, 5, 8, 4, 2, 1, 6, 3, 7, 9, 10, 5, 8, 4, 2)
 _LABEL_CHARACTERS = 40
 
-_BEFORE_VALUE = r"[\s\"':=#\[(_是为号码-]{0,8}$"
+_BEFORE_VALUE = r"(?: is)?[\s\"':=#\[(/_是为号码-]{0,8}$"
 _BUSINESS = (
     r"(?i:(?<![a-z])(?:order|ord|invoice|item|product|sku|ticket|tracking|transaction|amount|total|price|balance)s?"
     r"(?:[ _-]?(?:ids?|no\.?|number|cents))?)|订单|单号|流水|编号|金额"

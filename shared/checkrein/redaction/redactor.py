@@ -22,10 +22,16 @@ MAX_REMEMBERED_VALUES = 200
 MAX_NESTED_DOCUMENTS = 6
 MAX_NAME_CHARACTERS = 64
 
-_PRINCIPALS = frozenset({"requester", "approver", "principal", "by"})
-"""The fields of a record that name a principal."""
+_NAMES = frozenset({"requester", "approver", "principal", "by", "tool"})
+"""The fields of a record that name a principal or a tool."""
+_WORDS = frozenset(
+    {"", "agent", "model", "tools", "roles", "approvers", "role", "type", "purpose", "outcome", "code", "level"}
+    | {"id", "call_id", "tool_call_id", "approval_id", "parent_call", "continues", "child", "policy", "version"}
+)
+"""The fields that hold our own words and ids, and "" for our keys. No remembered value may hide those."""
 _FOREIGN = frozenset({"arguments", "result", "context", "facts", "output"})
 """The fields of a record under which a tool, a model or a caller has chosen the names."""
+_WORD_START = r"(?<![a-z\d_])"
 _ALSO_THINGS = ("authorization", "token")
 """As an object, one of these is a payment's authorization or a stored card, with ids and amounts."""
 
@@ -51,8 +57,9 @@ class Redactor:
         self._secret_name = re.compile(rf"(?i)(?:{credentials.SECRET_NAMES})\Z")
         self._sensitive_name = re.compile(rf"(?i)(?:{credentials.spellings(fields) or '(?!)'})\Z")
         if fields:
-            names, unquoted = credentials.spellings(fields), r"[^\n\"',;&}。]*[^\s\"',;&}。.]"
-            self._finders.append(credentials.by_name("sensitive", names, start=r"(?<![a-z\d_])", unquoted=unquoted))
+            names, unquoted = credentials.spellings(fields), r"(?![\s\[{])[^\n\"',;&}。]*[^\s\"',;&}。.]"
+            self._finders.append(credentials.by_name("sensitive", names, start=_WORD_START, unquoted=unquoted))
+            self._finders.append(credentials.beneath_name("sensitive", names, start=_WORD_START))
         options = re2.Options()
         options.max_mem = 64 * 1024 * 1024
         self._hints = re2.Set.SearchSet(options)
@@ -71,7 +78,7 @@ class Redactor:
         return self._mask_json(document, Field(), list(known))
 
     def record(self, data: bytes, known: list[str]) -> bytes:
-        """Mask a record's data but for its principals' names, and add to `known` what only a name gave away."""
+        """Mask a record's data but for principals and tools, and add to `known` what only a name gave away."""
         return self._mask_json(data, Field(own=True), known)
 
     def field(self, name: str, text: str, known: list[str]) -> str:
@@ -99,7 +106,7 @@ class Redactor:
         masked = first.read(text, root)
         if not (news := [value for value in first.learned if value not in known]):
             return masked
-        known[:] = _latest(known + news)
+        remember(known, news)
         return _Reading(self, _among(known, text)).read(text, root)
 
 
@@ -133,7 +140,7 @@ class _Reading:
         if place.kind and value and not masks.MASK.fullmatch(value):
             self.learned[comparable(value).strip()] = None
             return self._mask_for(place.kind, value)
-        if place.own and place.depth == 1 and place.name in _PRINCIPALS:
+        if place.own and place.depth == 1 and place.name in _NAMES:
             return value
         if self.nesting < MAX_NESTED_DOCUMENTS and documents.is_document(value):
             self.nesting += 1
@@ -141,12 +148,13 @@ class _Reading:
             self.nesting -= 1
             return value
         is_namesake = place.own and self.redactor._sensitive_name.match(place.name)
-        return self._prose(value, f"{place.name}: " if place.name and not is_namesake else "")
+        known = [] if place.own and place.name in _WORDS else self.known
+        return self._prose(value, f"{place.name}: " if place.name and not is_namesake else "", known)
 
-    def _prose(self, value: str, label: str) -> str:
+    def _prose(self, value: str, label: str, known: list[Finder]) -> str:
         finders, hints = self.redactor._finders, self.redactor._hints
         hinted = hints.Match((label + value).encode(errors="replace"))
-        if not (hinted or self.known):
+        if not (hinted or known):
             return value
         folded = Folded(value)
         text, start = label + folded.text, len(label)
@@ -155,8 +163,8 @@ class _Reading:
         chosen = [finders[index] for index in sorted(hinted or ()) if index < len(finders)]
         pieces: list[str] = []
         done = 0
-        for begin, end, finder in _spans([*chosen, *self.known], text, start):
-            if finder.labelled and not text[begin:end].isalpha():
+        for begin, end, finder in _spans([*chosen, *known], text, start):
+            if finder.labelled and (not text[begin:end].isalpha() or text[begin - 1] in "\"'"):
                 self.learned[text[begin:end].lower()] = None
             pieces += value[done : folded.origin(begin - start)], self._mask_for(finder.kind, text[begin:end])
             done = folded.origin(end - start)
@@ -187,12 +195,12 @@ def _among(known: list[str], text: str) -> list[Finder]:
     return [by_value("sensitive", present)] if (present := [value for value in known if value in whole]) else []
 
 
-def _latest(values: list[str]) -> list[str]:
-    """As many of the newest values as a run may remember."""
+def remember(known: list[str], values: Iterable[str]) -> None:
+    """Add to what a run must keep masked. If that is too much, the oldest values are forgotten."""
     kept: list[str] = []
     room = MAX_REMEMBERED_CHARACTERS
-    for value in reversed(values):
+    for value in reversed(dict.fromkeys((*known, *values))):
         if MIN_REMEMBERED_CHARACTERS <= len(value) <= room and len(kept) < MAX_REMEMBERED_VALUES:
             kept.append(value)
             room -= len(value)
-    return kept[::-1]
+    known[:] = kept[::-1]

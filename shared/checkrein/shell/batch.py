@@ -85,6 +85,7 @@ class Batch:
         self.answers: dict[int, object] = {}
         # Were this a method, batch and steps would hold each other, and all be left to the garbage collector.
         self._read = partial(_read, self.changed, self.loaded, cached)
+        self.erases = False
 
     def advance(self) -> set[Key]:
         """Decide all that can be decided, and return the rows that the rest needs in `loaded`."""
@@ -156,6 +157,7 @@ class Batch:
         for table, tenant, run_id in step.purged:
             self.purged[table, tenant].append(run_id)
         self.statements += step.statements
+        self.erases |= step.erases
         self.steps.append((service, message, step))
         return answer
 

@@ -38,9 +38,16 @@ class Database(ABC):
     @abstractmethod
     async def read(self, query: Callable[[Connection], T]) -> T: ...
 
+    async def survey(self, query: Callable[[Connection], T]) -> T:
+        """A read that passes over many rows and returns few. It holds nothing else up."""
+        return await self.read(query)
+
     @abstractmethod
     async def write(self, statements: Callable[[Connection], T]) -> T:
         """Run one transaction. Raises ConflictError."""
+
+    def scrub(self) -> None:  # noqa: B027 - Only SQLite has files of its own.
+        """Have the next write leave no trace, in the database's files, of what has been deleted."""
 
     @abstractmethod
     async def close(self) -> None: ...
@@ -82,8 +89,9 @@ class Sqlite(Database):
             connect_args={"check_same_thread": False, "isolation_level": None},
         )
         self._committer = ThreadPoolExecutor(1, "commit")
+        self._aside, self._must_scrub = ThreadPoolExecutor(1, "survey"), False
         with self._translating():
-            self._writer, self._reader = engine.connect(), engine.connect()
+            self._writer, self._reader, self._surveyor = engine.connect(), engine.connect(), engine.connect()
             for pragma in (
                 "journal_mode=WAL",
                 "synchronous=FULL",
@@ -98,20 +106,34 @@ class Sqlite(Database):
         with self._translating():
             return query(self._reader)
 
+    async def survey(self, query: Callable[[Connection], T]) -> T:
+        with self._translating():
+            return await asyncio.get_running_loop().run_in_executor(self._aside, query, self._surveyor)
+
     async def write(self, statements: Callable[[Connection], T]) -> T:
         with self._translating():
             try:
                 self._writer.exec_driver_sql("BEGIN IMMEDIATE")
                 result = statements(self._writer)
-                await asyncio.get_running_loop().run_in_executor(self._committer, self._writer.commit)
+                await asyncio.get_running_loop().run_in_executor(self._committer, self._commit)
             except Exception:
                 self._writer.rollback()
                 self._writer.connection.rollback()
                 raise
             return result
 
+    def scrub(self) -> None:
+        self._must_scrub = True
+
+    def _commit(self) -> None:
+        self._writer.commit()
+        if self._must_scrub:  # The write-ahead log holds earlier versions of pages. A long reader can keep it in use.
+            self._must_scrub = bool(self._writer.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar())
+
     async def close(self) -> None:
         self._committer.shutdown()
+        self._aside.shutdown()
+        self._surveyor.close()
         self._reader.close()
         self._writer.close()
         self._lock.close()

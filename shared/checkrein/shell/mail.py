@@ -1,6 +1,7 @@
 """The part of every service's state machine that concerns Kafka: letters out, records in, and dead letters."""
 
 import operator
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, reduce
@@ -36,6 +37,7 @@ MAX_SHOWN_BYTES = 32 * 1024
 T = TypeVar("T")
 
 _JSON = "application/json"
+_TENANT = re.compile(rb'"tenant":"([^"\\\x00-\x1f]{1,200})"')
 
 
 class Delivered(Message):
@@ -82,7 +84,7 @@ def decide(service: Service, step: Step, message: Message) -> object:
                 raise InvalidInputError(f"payload {payload_id} is not in this database")
             step.send(service.name, _open(service, payload.value))
         case Quarantined(record, reason):
-            _dead_letter(service, step, record, reason)
+            _dead_letter(service, step, record, reason, is_shown=record.topic != inbox_topic(service.name))
         case Noted(tenant, principal, what, data):
             step.note(tenant, principal, what, **data)
         case Delivered(bag_id):
@@ -111,9 +113,12 @@ def letter_for(step: Step, event: Event) -> Letter:
     return _letter(step, event.topic, event.subject, cloudevents.CONTENT_TYPE, value)
 
 
-def _dead_letter(service: Service, step: Step, record: Record, reason: str) -> None:
-    """Audit gets a masked copy. The record itself waits among the payloads, for a redrive."""
-    tenant, payload_id = service.topics.get(record.topic, "default"), f"refused_{digest(service.name, record)[:28]}"
+def _dead_letter(service: Service, step: Step, record: Record, reason: str, *, is_shown: bool = True) -> None:
+    """Audit gets a masked copy. The record itself waits among the payloads, for a redrive.
+
+    A message of our own is not shown: only its run knows what must be masked in it, and it may not name its tenant.
+    """
+    tenant, payload_id = _tenant_of(service, record), f"refused_{digest(service.name, record)[:28]}"
     if step.get(Payload, payload_id) is None:
         step.add(Payload(payload_id, tenant, "", msgspec.Raw(encode(Received(record)))))
     known: list[str] = []
@@ -123,10 +128,16 @@ def _dead_letter(service: Service, step: Step, record: Record, reason: str) -> N
         return value and step.redactor.field(name, text, known).encode(errors="replace")[:MAX_SHOWN_BYTES]
 
     headers = [(step.redactor.text(name), masked(value, name)) for name, value in record.headers]
-    copy = msgspec.structs.replace(record, headers=headers, value=masked(record.value))
+    copy = msgspec.structs.replace(record, headers=headers, value=masked(record.value) if is_shown else None)
     step.send(
         "audit", DeadLettered(service.name, tenant, copy, step.redactor.text(repaired(reason), known), payload_id)
     )
+
+
+def _tenant_of(service: Service, record: Record) -> str:
+    """A message between services says whose it is, even one that cannot be read in full."""
+    named = _TENANT.search(record.value or b"") if record.topic == inbox_topic(service.name) else None
+    return named[1].decode(errors="replace") if named else service.topics.get(record.topic, "default")
 
 
 def _post(step: Step, posted: Posted) -> None:

@@ -6,6 +6,7 @@ from msgspec import Raw, Struct, field
 from sqlalchemy import Table
 
 from checkrein.messages import Subject
+from checkrein.redaction.redactor import remember
 
 Key = tuple[Table, str]
 
@@ -40,6 +41,10 @@ class RunState(_Discreet):
 
     subject: Subject
     records: int
+
+    def keep_masked(self, values: list[str]) -> None:
+        if values:
+            remember(self.sensitive, values)
 
     def stream(self, service: str) -> str:
         return service

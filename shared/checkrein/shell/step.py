@@ -102,6 +102,8 @@ class Step:
         self.events: list[Event] = []
         self.records: list[tuple[RunState, str, dict[str, Any]]] = []
         self.work: list[tuple[Key, object]] = []
+        self.erases = False
+        """Set it to have all that was deleted so far wiped from the database's files too."""
 
     @property
     def service(self) -> str:

@@ -77,6 +77,8 @@ class Store:
                 key for (table, tenant), ids in batch.purged.items() for key in _purge(connection, table, tenant, ids)
             ]
 
+        if batch.erases:
+            self.database.scrub()
         purged = []
         if states or batch.appended or batch.statements or batch.deleted or batch.purged:
             try:
@@ -108,6 +110,12 @@ class Store:
         self, statement: Select[*tuple[Any, ...]], parameters: Mapping[str, Any] | None = None
     ) -> Sequence[Any]:
         return await self.database.read(lambda connection: connection.execute(statement, parameters).all())
+
+    async def survey(
+        self, statement: Select[*tuple[Any, ...]], parameters: Mapping[str, Any] | None = None
+    ) -> Sequence[Any]:
+        """As `rows`, for a count or a sum over any number of rows."""
+        return await self.database.survey(lambda connection: connection.execute(statement, parameters).all())
 
     async def page(
         self,

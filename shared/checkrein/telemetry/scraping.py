@@ -85,11 +85,11 @@ class Scrapes:
             for name, service in list(shell.process.services.items()):
                 TASKS.set(name, to=shell.process.tasks[name])
                 await _measure_outbox(service, shell.store)
-                await service.measure(shell.store.rows, time.time())
+                await service.measure(shell.store.survey, time.time())
 
 
 async def _measure_outbox(service: Service, store: Store) -> None:
-    [(count, oldest)] = await store.rows(select(func.count(), func.min(service.tables.of[Mailbag].c.id)))
+    [(count, oldest)] = await store.survey(select(func.count(), func.min(service.tables.of[Mailbag].c.id)))
     OUTBOX.set(service.name, to=count)
     OUTBOX_AGE.set(service.name, to=age_seconds(oldest, time.time()))
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import pydantic_core
 
+from checkrein.cuts import start_of
 from checkrein.values import parse_leniently, repaired, to_json
 from checkrein_executor.messages import Outcome
 
@@ -22,7 +23,9 @@ COMMIT_IN_DOUBT = Outcome("unknown", "The database did not confirm the commit.",
 
 
 def refused(message: str) -> Outcome:
-    return Outcome("failed", f"The database refused it: {repaired(message[:MAX_ERROR_CHARACTERS])}", "sql_error")
+    return Outcome(
+        "failed", f"The database refused it: {repaired(start_of(message, MAX_ERROR_CHARACTERS))}", "sql_error"
+    )
 
 
 def unavailable(cause: str) -> Outcome:
