@@ -29,6 +29,7 @@ def test_a_system_is_sent_signed_events_and_answers_with_a_decision(api, hooks, 
     hook, secret = hooks.take("desk", order), variables["DESK_SECRET"]
     approval = Webhook(secret).verify(hook.body, hook.headers)["data"]
     assert hook.headers["content-type"] == "application/cloudevents+json"
+    assert hook.headers["traceparent"].split("-")[1] == run["trace_id"]
     assert approval == api.pending(run)
     assert approval["arguments"]["account"] == 2**63 + 1
 
