@@ -9,7 +9,7 @@ from pydantic.json_schema import models_json_schema
 
 from checkrein.api import endpoints
 from checkrein.api.endpoints import ENDPOINTS, Endpoint
-from checkrein.api.requests import SignedDecision
+from checkrein.api.requests import Request, SignedDecision
 from checkrein.cloudevents import CONTENT_TYPE
 from checkrein.messages import DECISION_TYPE
 from checkrein.resources import Problem
@@ -31,7 +31,7 @@ _NAMES = {value: name.lower() for name, value in vars(endpoints).items() if isin
 def describe_api() -> dict[str, Any]:
     kinds = [Problem, *(endpoint.response for endpoint in ENDPOINTS)]
     (problem, *responses), schemas = msgspec.json.schema_components(kinds, ref_template=REFERENCE + "{name}")
-    models = [SignedDecision, *(endpoint.body for endpoint in ENDPOINTS if endpoint.body)]
+    models: list[type[Request]] = [SignedDecision, *(endpoint.body for endpoint in ENDPOINTS if endpoint.body)]
     bodies = models_json_schema([(model, "validation") for model in models], ref_template=REFERENCE + "{model}")[1]
     assert schemas.keys().isdisjoint(bodies["$defs"]), "a request and a resource share a name"
     paths: dict[str, Any] = {}
