@@ -67,6 +67,8 @@ class Things:
         if path.endswith("/events"):  # It has ended, and so its stream does too.
             return self._run("Done.")
         order = secrets.token_hex(6)
+        if path.endswith("/resume"):
+            return self._run(call("email", order_id=order), agent="brief")
         match path.split("/")[2]:
             case "runs":
                 return self._run(call("pay", order_id=order))
@@ -78,14 +80,14 @@ class Things:
                 return next(each["id"] for each in self._items("/v1/calls?limit=1000") if each["run_id"] == run_id)
             case "canaries":
                 return "support"
-        return "tool:unused"
+        return "agent:idle"
 
     def approval(self):
         run_id = self._run(call("pay", order_id=secrets.token_hex(6)))
         return eventually(lambda: self._items(f"/v1/approvals?run_id={run_id}"))[0]
 
-    def _run(self, turn, by="shop"):
-        task, token = {"agent": "support", "input": script(turn)}, {"Authorization": f"Bearer token-of-{by}"}
+    def _run(self, turn, by="shop", agent="support"):
+        task, token = {"agent": agent, "input": script(turn)}, {"Authorization": f"Bearer token-of-{by}"}
         return body(self._api.post("/v1/runs?wait=30", json=task, headers=token), 202)["id"]
 
     def _items(self, path):

@@ -30,3 +30,5 @@ agents:
     memory: {user: principal.name}
     versions: {next: {instructions: Follow it closely.}}
     canary: {candidate: next, share: 10%}
+  brief: {instructions: Follow the script., tools: [email], limits: {rounds: 1}}
+  idle: {instructions: Stand by to be stopped.}
