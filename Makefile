@@ -15,7 +15,7 @@ $(warning MODEL=$(MODEL) is ignored. Use MODEL=local, or set LLM_BASE_URL and LL
 endif
 LOCAL_MODEL := $(filter local,$(MODEL))
 
-.PHONY: help demo stack up test lint format bench simulate chaos deployment restore install-check fuzz live screenshots recordings pin
+.PHONY: help demo stack up test lint format bench compare soak simulate chaos deployment restore install-check fuzz live screenshots recordings pin
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-13s %s\n", $$1, $$2}' Makefile
@@ -43,8 +43,14 @@ format: $(DEV) ## Sort imports and format the code
 	$(BIN)/ruff check --select I --fix
 	$(BIN)/ruff format
 
-bench: $(DEV) ## Measure throughput, latency, CPU and memory
-	$(BIN)/python -m benchmarks
+bench: $(DEV) ## Measure throughput, latency, CPU and memory (ARGS=--help: more)
+	$(BIN)/python -m benchmarks $(ARGS)
+
+compare: $(DEV) ## Run the same job on Restate and DBOS, in alternating rounds
+	$(BIN)/python -m benchmarks.peers $(ARGS)
+
+soak: $(DEV) ## Keep a load up for 30 minutes, and fail if memory, latency or the outbox grows
+	$(BIN)/python -m benchmarks.soak $(ARGS)
 
 simulate: $(DEV) ## Simulate faults from 20,000 seeds
 	$(BIN)/python -m tests.simulation --seeds 20000

@@ -2,14 +2,13 @@
 
 import argparse
 import json
-import shutil
 import sys
-from collections.abc import AsyncIterator
+from collections import defaultdict
+from collections.abc import AsyncIterator, Callable, Coroutine
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
-from tempfile import mkdtemp
 
-import aiohttp
 import uvloop
 
 from benchmarks.features.evaluation import evaluation
@@ -18,9 +17,12 @@ from benchmarks.features.replay import replay
 from benchmarks.features.routing import routing
 from benchmarks.features.rules import rules
 from benchmarks.features.telemetry import telemetry
+from benchmarks.features.tour.timing import features
+from benchmarks.harness.command import FAILURES, between, explain, scratch_folder
 from benchmarks.harness.figures import BenchmarkError, Figure, hardware, table
 from benchmarks.harness.rig import MODES, Rig
 from benchmarks.job.clients import clients
+from benchmarks.job.cost import cost
 from benchmarks.job.growth import growth
 from benchmarks.job.idle import idle
 from benchmarks.job.recovery import recovery
@@ -28,76 +30,85 @@ from benchmarks.job.speed import latency, streaming, throughput, trigger
 from benchmarks.scale.audit import audit
 from benchmarks.scale.console import console
 from benchmarks.scale.overload import overload
+from benchmarks.scale.scaling import scaling
+from benchmarks.scale.stored import stored
 from benchmarks.scale.waiting import waiting
-from deploy.local import LocalError
 
 # They share one platform, so the first must find it unused and the last may leave it broken.
-PARTS = {part.__name__: part for part in (idle, throughput, streaming, latency, trigger, clients, growth, recovery)}
-# These set up what they need themselves, and are embedded only.
-LONG_PARTS = {
-    part.__name__: part
-    for part in (waiting, rules, redaction, replay, routing, evaluation, telemetry, audit, console, overload)
-}
+JOB = {each.__name__: each for each in (idle, throughput, streaming, latency, trigger, clients, growth, cost, recovery)}
+# These set up what they need themselves: `scaling` on Kafka, and the rest embedded.
+SCALE = {each.__name__: each for each in (stored, scaling, waiting, audit, console, overload)}
+FEATURES = {each.__name__: each for each in (features, rules, redaction, replay, routing, evaluation, telemetry)}
+
+GROUPS = {"job": [*JOB], "scale": [*SCALE], "wide": [*FEATURES, "streaming", "trigger", "clients", "audit", "console"]}
+GROUPS["all"] = [*JOB, *SCALE, *FEATURES]
 
 
-async def measure(mode: str, options: argparse.Namespace, folder: Path, figures: list[Figure]) -> None:
-    """Append each figure as it comes, so that a failure leaves the earlier ones."""
+class Session:
+    """Figures are kept as they come, so that a failure leaves the earlier ones, and the later parts go on."""
 
-    async def collect(name: str, part: AsyncIterator[Figure]) -> None:
-        print(f"Measuring {mode}: {name}", file=sys.stderr)
-        async for figure in part:
-            figures.append(figure)
+    def __init__(self, options: argparse.Namespace, folder: Path) -> None:
+        self._options, self._folder = options, folder
+        self.columns: defaultdict[str, list[Figure]] = defaultdict(list)
+        self.failures: list[str] = []
 
-    if names := [name for name in PARTS if name in options.parts]:
-        rig = Rig(folder / mode, options.seconds)
+    def measure(self) -> None:
+        wanted = {part for name in self._options.parts for part in GROUPS.get(name, [name])}
+        if names := [name for name in JOB if name in wanted]:
+            for mode in self._options.modes:
+                self._attempt(mode, partial(self._measure_job, mode, names))
+        for name, part in (SCALE | FEATURES).items():
+            if name in wanted:
+                mode = "kafka" if part is scaling else "embedded"
+                self._attempt(name, partial(self._collect, mode, name, part(self._folder / name, self._options.scale)))
+
+    def _attempt(self, name: str, measure: Callable[[], Coroutine[None, None, None]]) -> None:
+        try:
+            uvloop.run(measure())
+        except FAILURES as failure:
+            self.failures.append(f"{name}: {explain(failure)}")
+
+    async def _measure_job(self, mode: str, names: list[str]) -> None:
+        rig = Rig(self._folder / mode, self._options.seconds)
         async with rig.running(mode):
             for name in names:
-                await collect(name, PARTS[name](rig))
-    for name in LONG_PARTS:
-        if name in options.parts and mode == "embedded":
-            await collect(name, LONG_PARTS[name](folder / name, options.scale))
+                await self._collect(mode, name, JOB[name](rig))
+
+    async def _collect(self, mode: str, name: str, part: AsyncIterator[Figure]) -> None:
+        print(f"Measuring {mode}: {name}", file=sys.stderr)
+        async for figure in part:
+            self.columns[mode].append(figure)
 
 
 def parse_options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    every_part, long_parts = [*PARTS, *LONG_PARTS], ", ".join(LONG_PARTS)
-    parser.add_argument(
-        "--parts", nargs="+", choices=[*every_part, "all"], default=list(PARTS), help=f"default: all but {long_parts}"
+    groups = [f"{name}: {' '.join(parts)}" for name, parts in GROUPS.items() if name != "all"]
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks",
+        description=__doc__,
+        epilog="\n".join(["groups of parts, beside all:", *groups]),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("--modes", nargs="+", choices=MODES, default=MODES, help="default: both")
-    parser.add_argument("--seconds", type=float, default=10, help="how long each load lasts (default: %(default)s)")
-    parser.add_argument("--scale", type=float, default=1, help=f"the size of {long_parts} (default: %(default)s)")
-    parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
-    options = parser.parse_args()
-    if not 0 < options.seconds <= 3600:
-        parser.error("--seconds must be above 0, and 3600 at most")
-    if not 0 < options.scale <= 10:
-        parser.error("--scale must be above 0, and 10 at most")
-    if "all" in options.parts:
-        options.parts = every_part
-    if PARTS.keys().isdisjoint(options.parts):
-        if "embedded" not in options.modes:
-            parser.error(f"{long_parts} are measured embedded only. Leave --modes out")
-        options.modes = ["embedded"]
-    return options
+    add, names = parser.add_argument, [*GROUPS, *GROUPS["all"]]
+    add("--parts", nargs="+", choices=names, default=["job"], metavar="PART", help="parts or groups (default: job)")
+    add("--modes", nargs="+", choices=MODES, default=MODES, help="of the job's parts (default: both)")
+    add("--seconds", type=between(0, 3600), default=8, help="how long each of their loads lasts (default: %(default)s)")
+    add("--scale", type=between(0, 10), default=1, help="the size of the other parts (default: %(default)s)")
+    add("--json", action="store_true", help="print JSON instead of a table")
+    return parser.parse_args()
 
 
 def main() -> None:
-    options, folder = parse_options(), Path(mkdtemp(prefix="checkrein-bench-"))
-    columns: dict[str, list[Figure]] = {mode: [] for mode in options.modes}
-    failures = []
-    for mode, figures in columns.items():
-        try:
-            uvloop.run(measure(mode, options, folder, figures))
-        except (BenchmarkError, LocalError, aiohttp.ClientError, TimeoutError) as error:
-            failures.append(f"{mode}: {str(error) or 'A run did not end in time.'}")
-    if options.json:
-        print(json.dumps({"hardware": hardware(), "figures": columns, "failures": failures}, default=asdict, indent=2))
-    else:
-        print(hardware(), table(columns), sep="\n\n")
-    if failures:
-        sys.exit("\n".join([*failures, f"The logs are in {folder}"]))
-    shutil.rmtree(folder)
+    options = parse_options()
+    with scratch_folder() as folder:
+        session = Session(options, folder)
+        session.measure()
+        if options.json:
+            report = {"hardware": hardware(), "figures": session.columns, "failures": session.failures}
+            print(json.dumps(report, default=asdict, indent=2))
+        elif session.columns:
+            print(hardware(), table(session.columns), sep="\n\n")
+        if session.failures:
+            raise BenchmarkError("\n".join(session.failures))
 
 
 if __name__ == "__main__":

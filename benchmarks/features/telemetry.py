@@ -9,8 +9,8 @@ from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
 from benchmarks.harness.figures import BenchmarkError, Figure, percentile_ms
+from benchmarks.harness.load import IN_FLIGHT, drive
 from benchmarks.harness.rig import Rig
-from benchmarks.job.speed import IN_FLIGHT, drive
 
 LOAD_SECONDS = 5
 SCRAPES = 50

@@ -1,6 +1,7 @@
 """The platform's HTTP API, as the load uses it."""
 
 import asyncio
+import secrets
 from io import BytesIO
 from typing import Any
 
@@ -22,25 +23,25 @@ class Api:
     async def run(self, agent: str, task: str) -> str:
         """Take a run to its end, approving its call if the agent needs that. Returns the run's id."""
         if agent != "approval":
-            run = await self._ask(self._token, f"/v1/runs?{_UNTIL_FINAL}", {"agent": agent, "input": task})
+            run = await self.ask(self._token, f"/v1/runs?{_UNTIL_FINAL}", {"agent": agent, "input": task})
             return str(run["id"]) if run["status"] == "completed" else await self.finish(run["id"])
         run_id = await self.start(agent, task)
-        if not (pending := (await self._ask(STAFF_TOKEN, f"/v1/approvals?run_id={run_id}&wait=60"))["items"]):
+        if not (pending := (await self.ask(STAFF_TOKEN, f"/v1/approvals?run_id={run_id}&wait=60"))["items"]):
             raise BenchmarkError(f"{run_id} did not ask for approval.")
         ballot = {"decision": "approve", "digest": pending[0]["digest"]}
-        await self._ask(STAFF_TOKEN, f"/v1/approvals/{pending[0]['id']}/decision", ballot)
+        await self.ask(STAFF_TOKEN, f"/v1/approvals/{pending[0]['id']}/decision", ballot)
         return await self.finish(run_id)
 
     async def follow(self, task: str) -> str:
         """Take a streamed run to its end by reading its events."""
-        run = await self._ask(self._token, "/v1/runs", {"agent": "auto", "input": task, "stream": True})
+        run = await self.ask(self._token, "/v1/runs", {"agent": "auto", "input": task, "stream": True})
         async with self._session.get(f"/v1/runs/{run['id']}/events", headers=_headers(self._token)) as response:
             if b'"status":"completed"' not in await response.read():
                 raise BenchmarkError(f"The events of {run['id']} did not end with its completion.")
         return str(run["id"])
 
     async def start(self, agent: str, task: str) -> str:
-        return str((await self._ask(self._token, "/v1/runs", {"agent": agent, "input": task}))["id"])
+        return str((await self.ask(self._token, "/v1/runs", {"agent": agent, "input": task}))["id"])
 
     async def offer(self, agent: str, task: str) -> str | None:
         """Start a run, or return None if told to come back later."""
@@ -58,18 +59,18 @@ class Api:
 
     async def leave_waiting(self, task: str) -> None:
         """Take a run as far as its approval."""
-        run = await self._ask(self._token, "/v1/runs?wait=60", {"agent": "approval", "input": task})
+        run = await self.ask(self._token, "/v1/runs?wait=60", {"agent": "approval", "input": task})
         if (run["status"], run["reason"]) != ("waiting", "approval"):
             raise BenchmarkError(f"{run['id']} is {run['status']}, and should be waiting for approval.")
 
     async def pending(self, limit: int, after: str) -> list[str]:
         """The ids on one page of the approvals that wait."""
-        page = await self._ask(STAFF_TOKEN, f"/v1/approvals?status=pending&limit={limit}&after={after}")
+        page = await self.ask(STAFF_TOKEN, f"/v1/approvals?status=pending&limit={limit}&after={after}")
         return [approval["id"] for approval in page["items"]]
 
     async def finish(self, run_id: str) -> str:
         async with asyncio.timeout(PATIENCE_SECONDS):
-            while (run := await self._ask(self._token, f"/v1/runs/{run_id}?{_UNTIL_FINAL}"))["status"] != "completed":
+            while (run := await self.ask(self._token, f"/v1/runs/{run_id}?{_UNTIL_FINAL}"))["status"] != "completed":
                 if run["status"] not in ("queued", "running", "waiting"):
                     raise BenchmarkError(f"{run_id} is {run['status']}: {run['detail']}")
         return run_id
@@ -79,15 +80,16 @@ class Api:
         path, after = f"/v1/runs/{run_id}/timeline?limit=1000", ""
         async with asyncio.timeout(PATIENCE_SECONDS):
             while True:
-                page = await self._ask(STAFF_TOKEN, path + after)
+                page = await self.ask(STAFF_TOKEN, path + after)
                 if any(record["type"] == "run.completed" for record in page["items"]):
                     return
                 after = f"&after={page['next']}" if page["next"] else after
                 await asyncio.sleep(POLL_SECONDS)
 
-    async def _ask(self, token: str, path: str, body: object = None) -> Any:
+    async def ask(self, token: str, path: str, body: object = None) -> Any:
         method, data = ("POST", json.encode(body)) if body else ("GET", None)
-        async with self._session.request(method, path, data=data, headers=_headers(token)) as response:
+        headers = _headers(token) | ({"Idempotency-Key": secrets.token_hex(16)} if body else {})
+        async with self._session.request(method, path, data=data, headers=headers) as response:
             return await _content(response)
 
 

@@ -3,9 +3,10 @@
 import asyncio
 import sqlite3
 import time
-from collections.abc import AsyncIterator, Iterable, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, closing, suppress
 from pathlib import Path
+from typing import Any
 
 import aiohttp
 import asyncpg
@@ -33,7 +34,7 @@ class Rig:
         self._deployed = ExitStack()
 
     @asynccontextmanager
-    async def running(self, mode: str) -> AsyncIterator[None]:
+    async def running(self, mode: str, replicas: Mapping[str, int] | None = None) -> AsyncIterator[None]:
         async with AsyncExitStack() as stack:
             await stack.enter_async_context(self.world.serving())
             if mode == "kafka":
@@ -41,12 +42,9 @@ class Rig:
                 self.postgres = stack.enter_context(Postgres(self.folder))
                 await create_returns_topic(self.kafka.bootstrap)
             stack.enter_context(self._deployed)
-            self.deploy()
-            # Shorter than the server's, so that no request meets a connection that is being closed.
-            connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=2)
-            session = aiohttp.ClientSession(self.platform.url, connector=connector)
-            self.session = await stack.enter_async_context(session)
-            self.api = Api(session)
+            self.deploy(replicas)
+            self.session = await stack.enter_async_context(new_session(self.platform.url))
+            self.api = Api(self.session)
             yield
 
     def deploy(self, replicas: Mapping[str, int] | None = None) -> None:
@@ -60,44 +58,84 @@ class Rig:
         self.start_seconds = time.perf_counter() - began
 
     def cpu_seconds(self) -> dict[str, float]:
-        spent = {"Checkrein": _cpu_seconds(self.platform.pids)}
+        spent = {"Checkrein": cpu_seconds(self.platform.pids)}
         if self.kafka and self.postgres:
-            spent |= {"Kafka": _cpu_seconds(self.kafka.pids), "PostgreSQL": _cpu_seconds([self.postgres.pid])}
+            spent |= {"Kafka": cpu_seconds(self.kafka.pids), "PostgreSQL": cpu_seconds([self.postgres.pid])}
         return spent
 
     def memory_mb(self) -> float:
         """The resident memory of Checkrein's processes, summed."""
-        return sum(psutil.Process(pid).memory_info().rss for pid in self.platform.pids) / 1e6
+        return memory_mb(self.platform.pids)
+
+    async def run(self, variant: str, task: str) -> str:
+        return await self.api.run(variant, task)
+
+    async def await_record(self, run_id: str) -> None:
+        await self.api.await_record(run_id)
+
+    @property
+    def sqlite_file(self) -> Path:
+        [file] = self.folder.glob("*/checkrein.db")
+        return file
 
     async def stored_bytes(self) -> int:
-        """The bodies of all rows, without indexes and free space. Outboxes empty themselves, and are left out."""
+        """The bodies of all rows, without indexes and free space."""
+        return await self.total("sum(length(body))")
+
+    async def total(self, aggregate: str, column: str = "body") -> int:
+        """Add an aggregate up over the tables that have this column. Outboxes empty themselves, and are left out."""
+        tables = await self.query(
+            "SELECT table_name FROM information_schema.columns "
+            f"WHERE table_schema = 'public' AND column_name = '{column}'"
+            if self.postgres
+            else f"SELECT t.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE c.name = '{column}'"
+        )
+        sums = (f"(SELECT coalesce({aggregate}, 0) FROM {name})" for (name,) in tables if "outbox" not in name)
+        [(total,)] = await self.query("SELECT " + " + ".join(sums))
+        return int(total)
+
+    async def database_bytes(self) -> int:
+        """With indexes and free space, and without the write-ahead log."""
+        [(size,)] = await self.query(
+            "SELECT pg_database_size(current_database())"
+            if self.postgres
+            else "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+        )
+        return int(size)
+
+    async def query(self, sql: str) -> list[Any]:
         if self.postgres is None:
-            return await asyncio.to_thread(self._sqlite_bytes)
+            return await asyncio.to_thread(self._query_sqlite, sql)
         connection = await asyncpg.connect(self.postgres.url)
         try:
-            tables = "SELECT table_name FROM information_schema.columns WHERE column_name = 'body'"
-            return int(await connection.fetchval(_sum_of_bodies(await connection.fetch(tables))))
+            return list(await connection.fetch(sql))
         finally:
             await connection.close()
 
-    def _sqlite_bytes(self) -> int:
-        [file] = self.folder.glob("*/checkrein.db")
-        with closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True)) as connection:
-            tables = "SELECT t.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE c.name = 'body'"
-            return int(connection.execute(_sum_of_bodies(connection.execute(tables))).fetchone()[0])
+    def _query_sqlite(self, sql: str) -> list[Any]:
+        with closing(sqlite3.connect(f"{self.sqlite_file.as_uri()}?mode=ro", uri=True)) as connection:
+            return connection.execute(sql).fetchall()
 
 
-def _sum_of_bodies(tables: Iterable[tuple[str]]) -> str:
-    sums = (f"(SELECT coalesce(sum(length(body)), 0) FROM {name})" for (name,) in tables if "outbox" not in name)
-    return "SELECT " + " + ".join(sums)
+def new_session(url: str | None = None) -> aiohttp.ClientSession:
+    """Its connections rest for less long than a server's, so that no request meets one that is being closed."""
+    return aiohttp.ClientSession(url, connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=2))
 
 
-def _cpu_seconds(pids: Iterable[int]) -> float:
-    """Children count too, whether they still run or have ended."""
+def memory_mb(pids: Iterable[int]) -> float:
+    return _summed(pids, lambda process: process.memory_info().rss / 1e6)
+
+
+def cpu_seconds(pids: Iterable[int]) -> float:
+    """User and system time, also of the children that have ended."""
+    return _summed(pids, lambda process: sum(process.cpu_times()[:4]))
+
+
+def _summed(pids: Iterable[int], read: Callable[[psutil.Process], float]) -> float:
+    """Over these processes and all their children."""
     total = 0.0
     for parent in map(psutil.Process, pids):
         for process in (parent, *parent.children(recursive=True)):
             with suppress(psutil.NoSuchProcess):
-                times = process.cpu_times()
-                total += times.user + times.system + times.children_user + times.children_system
+                total += read(process)
     return total

@@ -3,19 +3,26 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
-from checkrein.shell.kafka import PARTITIONS
+from checkrein.shell.kafka import OWN_TOPICS, PARTITIONS
 
 RETURNS_TOPIC = "shop.returns"
 
 
 async def create_returns_topic(bootstrap: str) -> None:
+    async with _administering(bootstrap) as admin:
+        await admin.create_topics([NewTopic(RETURNS_TOPIC, PARTITIONS, replication_factor=1)])
+
+
+@asynccontextmanager
+async def _administering(bootstrap: str) -> AsyncIterator[AIOKafkaAdminClient]:
     admin = AIOKafkaAdminClient(bootstrap_servers=bootstrap)
     await admin.start()
     try:
-        await admin.create_topics([NewTopic(RETURNS_TOPIC, PARTITIONS, replication_factor=1)])
+        yield admin
     finally:
         await admin.close()
 
@@ -31,9 +38,16 @@ async def reading(bootstrap: str, *topics: str) -> AsyncIterator[AIOKafkaConsume
         yield consumer
 
 
-async def largest_unread_bytes(consumer: AIOKafkaConsumer) -> int:
-    largest = 0
+async def unread(consumer: AIOKafkaConsumer) -> list[ConsumerRecord]:
+    records = []
     for partition, end in (await consumer.end_offsets(list(consumer.assignment()))).items():
         while await consumer.position(partition) < end:
-            largest = max(largest, len((await consumer.getone(partition)).value))
-    return largest
+            records.append(await consumer.getone(partition))
+    return records
+
+
+async def keep_briefly(bootstrap: str, seconds: int) -> None:
+    """Have the broker drop old records. These settings replace a topic's own, so the sync is restated."""
+    settings = {"retention.ms": str(1000 * seconds), "segment.ms": str(1000 * seconds), "flush.messages": "1"}
+    async with _administering(bootstrap) as admin:
+        await admin.alter_configs([ConfigResource(ConfigResourceType.TOPIC, topic, settings) for topic in OWN_TOPICS])

@@ -48,7 +48,9 @@ class World:
         self.refunds: defaultdict[str, list[str]] = defaultdict(list)
         self.answering = asyncio.Event()
         self.answering.set()
-        self.thinking_seconds = 0.0
+        self.thinking_seconds = self.tool_seconds = 0.0
+        self.delayed_now = self.most_delayed_at_once = 0
+        """How many answers those two hold back: at this moment, and at the fullest."""
         self.round_seconds: deque[float] = deque(maxlen=1000)
         """From each of the model's latest answers to the next request. It means something for one run at a time."""
         self._answered_at = 0.0
@@ -65,6 +67,13 @@ class World:
     def expect_nothing(self, task: str) -> None:
         """Any effect of this task makes the ledger inexact."""
         del self._reads_due[task.split()[0]]
+
+    def check_task(self, task: str) -> None:
+        """Check one task that has ended and strike it out, so that the ledger of an unbroken load stays small."""
+        order_id = task.split()[0]
+        refunds, reads = self.refunds.pop(order_id, []), self._reads.pop(order_id, 0)
+        if len(refunds) != 1 or reads != self._reads_due.pop(order_id):
+            raise BenchmarkError(f"The ledger is not exact: {order_id} had {len(refunds)} refunds and {reads} reads.")
 
     def check_ledger(self, *, honour_keys: bool = False) -> None:
         """Raise BenchmarkError unless each task has had its reads and exactly one refund. Then begin a new ledger."""
@@ -91,20 +100,28 @@ class World:
         if request.path.startswith("/orders/"):
             self._reads[order_id := request.path.removeprefix("/orders/")] += 1
             answer: object = {"order_id": order_id, "total": 42.5}
+            await self._delay(self.tool_seconds)
         elif request.path == "/refunds":
             order_id = json.decode(await request.read())["order_id"]
             self.refunds[order_id].append(request.headers["Idempotency-Key"])
             await self.answering.wait()
+            await self._delay(self.tool_seconds)
             answer = {"id": f"refund-of-{order_id}"}
         else:
             self.round_seconds.append(time.perf_counter() - self._answered_at)
             answer = completion = _complete(prompt := json.decode(await request.content.read(), type=_Prompt))
-            if self.thinking_seconds:
-                await asyncio.sleep(self.thinking_seconds)
+            await self._delay(self.thinking_seconds)
             self._answered_at = time.perf_counter()
             if prompt.stream:
                 return web.Response(body=_as_stream(completion), content_type="text/event-stream")
         return web.Response(body=json.encode(answer), content_type="application/json")
+
+    async def _delay(self, seconds: float) -> None:
+        if seconds:
+            self.delayed_now += 1
+            self.most_delayed_at_once = max(self.most_delayed_at_once, self.delayed_now)
+            await asyncio.sleep(seconds)
+            self.delayed_now -= 1
 
 
 def _as_stream(completion: dict[str, Any]) -> bytes:

@@ -7,7 +7,7 @@ from statistics import median
 
 from benchmarks.harness.figures import BenchmarkError, Figure
 from benchmarks.harness.rig import Rig
-from benchmarks.harness.topics import largest_unread_bytes, reading
+from benchmarks.harness.topics import reading, unread
 from checkrein.shell.kafka import OWN_TOPICS
 
 ROUNDS = (100, 200, 1000)
@@ -30,7 +30,7 @@ async def growth(rig: Rig) -> AsyncIterator[Figure]:
             stored[rounds] = await rig.stored_bytes() - before
             yield Figure(f"{rounds} rounds: stored", stored[rounds] / 1000, "kB")
             if consumer:
-                largest[rounds] = await largest_unread_bytes(consumer)
+                largest[rounds] = max(len(record.value) for record in await unread(consumer))
                 yield Figure(f"{rounds} rounds: largest Kafka message", largest[rounds], "bytes")
     for agent, kind in (("auto", "reads"), ("writing", "writes")):
         await rig.api.run(agent, rig.world.new_task(200))

@@ -1,8 +1,7 @@
 """The standard job under load: three model calls, one read and one write for each run."""
 
 import asyncio
-import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from functools import partial
 from typing import Any
 
@@ -11,17 +10,10 @@ from msgspec import json
 
 from benchmarks.harness.api import PATIENCE_SECONDS
 from benchmarks.harness.figures import BenchmarkError, Figure, percentile_ms
+from benchmarks.harness.load import IN_FLIGHT, VARIANTS, WARM_UP_SHARE, Job, drive, metered
 from benchmarks.harness.rig import Rig
 from benchmarks.harness.topics import RETURNS_TOPIC, reading
 from checkrein.messages import RUNS_TOPIC
-
-VARIANTS = ("auto", "approval")
-IN_FLIGHT = 256
-WARM_UP_SHARE = 0.3
-SAMPLE_SECONDS = 0.25
-
-# Takes a task to its end, and returns the run's id.
-Job = Callable[[str], Awaitable[str]]
 
 
 async def throughput(rig: Rig) -> AsyncIterator[Figure]:
@@ -77,37 +69,8 @@ async def trigger(rig: Rig) -> AsyncIterator[Figure]:
 
 async def _saturate(rig: Rig, name: str, job: Job) -> AsyncIterator[Figure]:
     await drive(rig, job, IN_FLIGHT, rig.seconds * WARM_UP_SHARE)
-    cpu_before, own_cpu_before, began = rig.cpu_seconds(), time.process_time(), time.perf_counter()
-    load, peak_mb = asyncio.create_task(drive(rig, job, IN_FLIGHT, rig.seconds)), 0.0
-    while not load.done():
-        await asyncio.wait([load], timeout=SAMPLE_SECONDS)
-        peak_mb = max(peak_mb, rig.memory_mb())
-    runs, seconds = len(load.result()), time.perf_counter() - began
-    spent = {who: after - cpu_before[who] for who, after in rig.cpu_seconds().items()}
-    spent["load, model and shop"] = time.process_time() - own_cpu_before
-
-    yield Figure(f"{name}: {IN_FLIGHT} in flight", runs / seconds, "runs/s")
-    for who, cpu_seconds in spent.items():
-        yield Figure(f"{name}: CPU per run, {who}", 1000 * cpu_seconds / runs, "ms")
-    yield Figure(f"{name}: peak memory, Checkrein", peak_mb, "MB")
-
-
-async def drive(rig: Rig, job: Job, in_flight: int, seconds: float) -> list[float]:
-    """Keep runs in flight for a while, let them end and be recorded, and return how long each took."""
-    took: list[float] = []
-    last_runs: list[str] = []
-    end = time.perf_counter() + seconds
-
-    async def work() -> None:
-        while True:
-            began = time.perf_counter()
-            run_id = await job(rig.world.new_task())
-            took.append(time.perf_counter() - began)
-            if time.perf_counter() >= end:
-                last_runs.append(run_id)
-                return
-
-    await asyncio.gather(*(work() for _ in range(in_flight)))
-    await rig.api.await_record(last_runs[-1])
-    rig.world.check_ledger()
-    return took
+    load = await metered(rig, job, IN_FLIGHT, rig.seconds)
+    yield Figure(f"{name}: {IN_FLIGHT} in flight", load.runs_per_second, "runs/s")
+    for who, cpu_ms in load.cpu_ms_per_run.items():
+        yield Figure(f"{name}: CPU per run, {who}", cpu_ms, "ms")
+    yield Figure(f"{name}: peak memory, Checkrein", load.peak_mb, "MB")

@@ -3,20 +3,17 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator
-from functools import partial
 from pathlib import Path
-from statistics import median
 
 from benchmarks.harness.figures import BenchmarkError, Figure, percentile_ms
+from benchmarks.harness.load import IN_FLIGHT
 from benchmarks.harness.rig import Rig
 from benchmarks.job.idle import CALM_SECONDS
-from benchmarks.job.speed import IN_FLIGHT, VARIANTS, WARM_UP_SHARE, drive
+from benchmarks.scale.burden import ROUND_SECONDS, full_against_empty
 
 APPROVALS = 100_000
 PAGE_SIZE = 100
 PAGE_SAMPLES = 50
-ROUNDS = 6
-ROUND_SECONDS = 5
 
 
 async def waiting(folder: Path, scale: float) -> AsyncIterator[Figure]:
@@ -36,13 +33,8 @@ async def waiting(folder: Path, scale: float) -> AsyncIterator[Figure]:
             yield Figure(f"{name}: {page} page of {PAGE_SIZE}, p50", percentile_ms(took, 50), "ms")
             yield Figure(f"{name}: {page} page of {PAGE_SIZE}, slowest", percentile_ms(took, 100), "ms")
 
-        for variant in VARIANTS:
-            rates = await _alternate(variant, empty, full)
-            shares = [100 * loaded / bare for bare, loaded in zip(rates[empty], rates[full], strict=True)]
-            yield Figure(f"{name}: {variant}, on the empty server", median(rates[empty]), "runs/s")
-            yield Figure(f"{name}: {variant}, on the full server", median(rates[full]), "runs/s")
-            for which, pick in (("median", median(shares)), ("worst", min(shares)), ("best", max(shares))):
-                yield Figure(f"{name}: {variant}, full against empty, {which} round", pick, "%")
+        async for figure in full_against_empty(name, full, empty):
+            yield figure
         await _pending_ids(full, count)
 
 
@@ -73,16 +65,3 @@ async def _page_seconds(rig: Rig, after: str) -> float:
     if len(page := await rig.api.pending(PAGE_SIZE, after)) != PAGE_SIZE:
         raise BenchmarkError(f"A page of {PAGE_SIZE} approvals held {len(page)}.")
     return time.perf_counter() - began
-
-
-async def _alternate(variant: str, *rigs: Rig) -> dict[Rig, list[float]]:
-    """Runs a second, by round. The servers take turns to go first, so that a drift of the machine favours neither."""
-    rates: dict[Rig, list[float]] = {rig: [] for rig in rigs}
-    for rig in rigs:
-        await drive(rig, partial(rig.api.run, variant), IN_FLIGHT, rig.seconds * WARM_UP_SHARE)
-    for number in range(ROUNDS):
-        for rig in reversed(rigs) if number % 2 else rigs:
-            began = time.perf_counter()
-            took = await drive(rig, partial(rig.api.run, variant), IN_FLIGHT, rig.seconds)
-            rates[rig].append(len(took) / (time.perf_counter() - began))
-    return rates

@@ -20,6 +20,10 @@ ROOT_CACHE = Path("/var/cache/checkrein")
 ROOT_DATA = Path("/var/tmp")
 
 
+def programs() -> Path:
+    return conda("postgresql", "postgresql 17.*", cache=ROOT_CACHE if os.geteuid() == 0 else USER_CACHE) / "bin"
+
+
 class Postgres(Server):
     """`url` names the database `postgres`. The log stays in `folder`. With an `authority`, it insists on TLS."""
 
@@ -56,7 +60,7 @@ class Postgres(Server):
 
     def _open(self, cleanup: ExitStack) -> None:
         as_root = os.geteuid() == 0
-        self._bin = conda("postgresql", "postgresql 17.*", cache=ROOT_CACHE if as_root else USER_CACHE) / "bin"
+        self._bin = programs()
         self._folder.mkdir(parents=True, exist_ok=True)
         parent = ROOT_DATA if as_root else self._folder
         home = Path(cleanup.enter_context(TemporaryDirectory(prefix="checkrein-postgres-", dir=parent)))

@@ -192,6 +192,7 @@ async def assemble(names: Collection[str], config_path: Path, settings: Settings
         assembly.kafka = Kafka(settings.kafka, settings.kafka_security)
         cleanup.push_async_callback(assembly.kafka.close)
     shell = assembly.shell = Shell([], store, assembly.kafka.publish if assembly.kafka else None)
+    shell.process.max_tasks = settings.max_tasks
     assembly.parts = Parts(
         names, local, config_path, settings, outbound, shell, Witness(store.database, assembly.kafka)
     )

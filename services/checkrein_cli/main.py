@@ -15,6 +15,8 @@ from checkrein_cli.terminal import warn
 def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    # httpx would import its own command line, and with it rich and click wherever those are installed.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]  # None makes that import fail at once.
     try:
         options = build_parser().parse_args(arguments)
         # Only the chosen command's module is imported, which keeps every other command quick to start.

@@ -27,7 +27,7 @@ def try_to_start(books: Books, call: Call) -> None:
     elif verdict == "other_run":
         call.move("ready", hold="other_run", wake_at=step.now + RECHECK_SECONDS)
     elif not step.has_room:
-        call.move("ready", wake_at=step.now + RECHECK_SECONDS)
+        call.move("ready", wake_at=step.place_in_line())
     elif hold := _hold(books, call):
         call.move("ready", hold=hold.reason)
         call.ticket = hold.ticket

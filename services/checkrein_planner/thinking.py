@@ -14,7 +14,6 @@ from checkrein_planner.context.toolbox import Toolbox
 from checkrein_planner.messages import Answered, Ask, Chore, Failure, Reply
 from checkrein_planner.state import Standing, StoredRun, agent_of, topmost
 
-QUEUED_RETRY_SECONDS = 1.0
 # A run that has a fallback waits no longer than this for a server's Retry-After.
 PATIENCE_SECONDS = 30
 
@@ -42,7 +41,7 @@ def ask(config: Config, toolbox: Toolbox, brakes: Brakes, run: StoredRun, agent:
     elif is_too_long:
         run.rest = _TOO_LONG
     elif not step.has_room:
-        run.wake_at = step.now + QUEUED_RETRY_SECONDS
+        run.wake_at = step.place_in_line()
     elif hold := _hold(brakes, run) if needs_model else admit(brakes, run):
         run.brake = hold
     else:

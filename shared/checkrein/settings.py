@@ -1,6 +1,7 @@
 """What the environment says about where a process runs."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, fields
@@ -12,6 +13,7 @@ from dotenv import dotenv_values
 from checkrein.errors import ConfigError
 
 SERVICES = ("planner", "executor", "approval", "audit", "gateway")
+DEFAULT_MAX_TASKS = 4096
 
 _from_files: dict[Path, set[str]] = {}
 
@@ -74,6 +76,7 @@ class Settings:
     kafka: str | None
     service_urls: dict[str, list[str]]
     kafka_security: KafkaSecurity = KafkaSecurity()
+    max_tasks: int = DEFAULT_MAX_TASKS
 
     @classmethod
     def from_environment(cls) -> Self:
@@ -84,4 +87,12 @@ class Settings:
             kafka=os.environ.get("CHECKREIN_KAFKA") or None,
             service_urls={service: text.replace(",", " ").split() for service, text in urls.items() if text},
             kafka_security=KafkaSecurity.from_environment(),
+            max_tasks=_max_tasks(),
         )
+
+
+def _max_tasks() -> int:
+    given = os.environ.get("CHECKREIN_MAX_TASKS", "").strip() or str(DEFAULT_MAX_TASKS)
+    if not re.fullmatch(r"[1-9][0-9]{0,5}", given):
+        raise ConfigError(f"CHECKREIN_MAX_TASKS is {given!r}. Set it to a whole number from 1 to 999999, or unset it.")
+    return int(given)

@@ -15,12 +15,12 @@ from sqlalchemy import Table, UpdateBase
 
 from checkrein.messages import Message
 from checkrein.redaction import Redactor
+from checkrein.settings import DEFAULT_MAX_TASKS
 from checkrein.shell import mail
 from checkrein.shell.service import Service
 from checkrein.shell.state import Key, Mailbag, State
 from checkrein.shell.step import Gathered, Step, encode, usual_redactor
 
-MAX_TASKS_PER_SERVICE = 4096
 MAX_STEPS_PER_BATCH = 100_000
 
 
@@ -44,9 +44,11 @@ class Process:
     draining: bool = False
     tasks: Counter[str] = field(default_factory=Counter)
     redactor: Redactor = field(default_factory=usual_redactor)
+    max_tasks: int = DEFAULT_MAX_TASKS
 
-    def has_room(self, service: str, promised: int = 0) -> bool:
-        return not self.draining and self.tasks[service] + promised < MAX_TASKS_PER_SERVICE
+    def room(self, service: str) -> int:
+        """How many more tasks this service may start here."""
+        return 0 if self.draining else max(0, self.max_tasks - self.tasks[service])
 
 
 class _NotLoadedError(Exception):
@@ -123,7 +125,7 @@ class Batch:
             raise RuntimeError("the messages of this batch keep giving rise to more")
         # No two steps share an instant, so that a timeline shows causes before their effects.
         self._now = max(process.clock(), self._now + 1e-6)
-        has_room = process.has_room(name, self._promised[name])
+        has_room = process.room(name) > self._promised[name]
         step = Step(
             service.tables,
             self._read,

@@ -155,8 +155,7 @@ class Shell:
         return answer
 
     async def _rest(self) -> None:
-        seconds = max(0.0, self._sweeper.next_at - self.process.clock())
-        timer = asyncio.get_running_loop().call_later(seconds, self._wake.set)
+        timer = asyncio.get_running_loop().call_later(self._sweeper.seconds_to_rest(), self._wake.set)
         await self._wake.wait()
         self._wake.clear()
         timer.cancel()
@@ -166,6 +165,7 @@ class Shell:
         try:
             if self.process.clock() >= self._sweeper.next_at:
                 deliveries += [_Delivery(*found) for found in await self._sweeper.sweep(self._busy)]
+            deliveries += [_Delivery(*found) for found in await self._sweeper.next_in_line()]
             deliveries += [self._inbox.popleft() for _ in range(min(len(self._inbox), MAX_BATCH_MESSAGES))]
             await self._settle(deliveries)
         except ConflictError:
@@ -204,8 +204,7 @@ class Shell:
             delivery.settle(batch.answers[position])
         for state, _ in batch.changed.values():
             self.watchers.notify(state.signals())
-            if (due_at := state.due_at()) is not None:
-                self._sweeper.expect(due_at)
+            self._sweeper.note(state)
         for service, key, work in batch.work:
             self._busy[key] += 1
             self.process.tasks[service.name] += not isinstance(work, Mailbag)

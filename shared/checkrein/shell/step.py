@@ -74,7 +74,7 @@ class Event:
 
 
 class Step:
-    """`has_room` is false while this process is full or draining. Work must then wait in the store, by `due_at`."""
+    """`has_room` is false while this process is full or draining. Work must then wait, by `place_in_line`."""
 
     def __init__(
         self,
@@ -180,6 +180,10 @@ class Step:
 
     def new_trace_id(self) -> str:
         return f"{self._entropy.getrandbits(128) or 1:032x}"
+
+    def place_in_line(self) -> float:
+        """The `due_at` of work that waits for room. It is negative: `Due` comes in turn, to a process that has room."""
+        return self.now - 1e10
 
     def backoff(self, failures: int) -> float:
         """When to try again: from a quarter of a second, doubling up to 30, and spread so that runs do not bunch."""

@@ -138,8 +138,8 @@ class Store:
         """The id and the owner of each state that has work under way."""
         return await self.rows(_owned(table))
 
-    async def due(self, table: Table, before: float, limit: int) -> Sequence[tuple[str, float]]:
-        return await self.rows(_due(table), {"before": before, "limit": limit})
+    async def due(self, table: Table, before: float, limit: int, since: float = -1e12) -> Sequence[tuple[str, float]]:
+        return await self.rows(_due(table), {"since": since, "before": before, "limit": limit})
 
     async def renew_lease(self, leases: Table, worker: str, *, now: float, until: float) -> set[str]:
         """Extend a worker's lease, drop those that ran out, and return the workers that hold one."""
@@ -204,7 +204,8 @@ def _owned(table: Table) -> Select[Any, Any]:
 @cache
 def _due(table: Table) -> Select[Any, Any]:
     due_at = table.c.due_at
-    return select(table.c.id, due_at).where(due_at <= bindparam("before")).order_by(due_at).limit(bindparam("limit"))
+    is_due = due_at.between(bindparam("since"), bindparam("before"))
+    return select(table.c.id, due_at).where(is_due).order_by(due_at).limit(bindparam("limit"))
 
 
 def _insert(table: Table, dialect: Dialect) -> sqlite.Insert | postgresql.Insert:

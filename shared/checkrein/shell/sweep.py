@@ -2,9 +2,14 @@
 
 Work is claimed by a process, not by a partition. It stays claimed for as long as that process renews its lease,
 however long the work takes and wherever the partitions go.
+
+Work that finds no room stands in a line, which is its table's negative `due_at`s. While a line has lately been seen,
+each process takes as much from its head as it has room for, ahead of new work. Waiting in it writes nothing.
 """
 
 from collections.abc import Container
+
+from sqlalchemy import Table
 
 from checkrein.messages import Message
 from checkrein.shell.batch import Process
@@ -19,6 +24,8 @@ MAX_FOUND_PER_SWEEP = 500
 # A burst of deadlines is swept together, not each by itself.
 MIN_GAP_SECONDS = 0.02
 AGED_GAP_SECONDS = 0.1
+LINE_MEMORY_SECONDS = 2 * SWEEP_SECONDS
+LINE_SPREAD = 16
 
 
 class Sweeper:
@@ -27,6 +34,20 @@ class Sweeper:
         self.next_at = 0.0
         self._leases_unreliable_until = 0.0
         self._failed = False
+        self._lines_seen_at: dict[type[State], float] = {}
+
+    def seconds_to_rest(self) -> float:
+        seconds = max(0.0, self.next_at - self._process.clock())
+        return min(seconds, MIN_GAP_SECONDS) if self._lines_seen_at else seconds
+
+    def note(self, state: State) -> None:
+        """This state has just been committed."""
+        if (due_at := state.due_at()) is None:
+            return
+        if due_at < 0:
+            self._lines_seen_at[type(state)] = self._process.clock()
+        else:
+            self.expect(due_at)
 
     def expect(self, due_at: float) -> None:
         if due_at < self.next_at:
@@ -49,12 +70,27 @@ class Sweeper:
                 found.append((name, aged))
                 self.expect(now + AGED_GAP_SECONDS)
         self._failed = False
+        self._lines_seen_at = {kind: at for kind, at in self._lines_seen_at.items() if now < at + LINE_MEMORY_SECONDS}
+        return found
+
+    async def next_in_line(self) -> list[tuple[str, Message]]:
+        found: list[tuple[str, Message]] = []
+        for kind in list(self._lines_seen_at):
+            for name, service in self._process.services.items():
+                if kind in service.tables.of and (room := min(self._process.room(name), MAX_FOUND_PER_SWEEP)):
+                    found += [(name, Due(kind, id)) for id in await self._head_of(service.tables.of[kind], room)]
         return found
 
     async def resign(self) -> None:
         """Give the leases up, so that what is left undone is taken over at once."""
         for service in self._process.services.values():
             await self._store.renew_lease(service.tables.leases, self._process.worker, now=0, until=0)
+
+    async def _head_of(self, table: Table, room: int) -> list[str]:
+        """Replicas that all reached for the very first would spoil each other's commits."""
+        choice = room if self._store.database.exclusive else room + LINE_SPREAD
+        ids = [id for id, _ in await self._store.due(table, -1, choice)]
+        return ids if len(ids) <= room else self._process.entropy.sample(ids, room)
 
     async def _orphans(self, service: Service, busy: Container[Key], now: float) -> list[Message]:
         me = self._process.worker
@@ -88,6 +124,9 @@ class Sweeper:
             if kind.due_at is State.due_at:
                 continue
             rows = await self._store.due(table, self.next_at, MAX_FOUND_PER_SWEEP)
+            if rows and rows[0][1] < 0:
+                self._lines_seen_at[kind] = self._process.clock()
+                rows = await self._store.due(table, self.next_at, MAX_FOUND_PER_SWEEP, since=0)
             now = self._process.clock()
             found += [Due(kind, id) for id, due_at in rows if due_at <= now]
             upcoming = [due_at for _, due_at in rows if due_at > now]

@@ -1,0 +1,68 @@
+"""The time that a caller waits, and the CPU that the server and its children spend, at each stop of the tour."""
+
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from functools import partial
+from pathlib import Path
+
+from benchmarks.features.tour.interfaces import Interfaces, Way
+from benchmarks.features.tour.stops import STOPS, Stop
+from benchmarks.features.tour.targets import serving
+from benchmarks.harness.api import STAFF_TOKEN
+from benchmarks.harness.figures import Figure, percentile_ms
+from benchmarks.harness.rig import Rig
+from deploy.local.bubblewrap import provide_bubblewrap
+
+CONFIG = Path(__file__).with_name("checkrein.yaml")
+SECONDS_AT_A_STOP = 0.2
+PAGES = (10, 1000)
+# The server does the same for these as for a request over HTTP.
+_CLIENTS = ("SDK", "command")
+
+
+async def features(folder: Path, scale: float) -> AsyncIterator[Figure]:
+    provide_bubblewrap()
+    rig = Rig(folder, SECONDS_AT_A_STOP * scale, CONFIG)
+    async with serving(folder) as rig.variables, rig.running("embedded"):
+        interfaces = Interfaces(rig)
+        async with interfaces.connected():
+            await interfaces.for_calls["MCP gateway"]("tools", STOPS["http"].script(1))
+            async for figure in _tour(rig, interfaces):
+                yield figure
+
+
+async def _tour(rig: Rig, interfaces: Interfaces) -> AsyncIterator[Figure]:
+    for name, stop in STOPS.items():
+        ways = interfaces.for_runs | (interfaces.for_calls if stop.agent == "tools" else {})
+        await _visit(ways["HTTP"], stop, stop.sizes[0])  # The first use imports and connects.
+        for size in stop.sizes:
+            visits = {through: partial(_visit, way, stop, size) for through, way in ways.items()}
+            async for figure in _time(rig, f"{name}, {size:,} {stop.unit}", visits):
+                yield figure
+    for limit in PAGES:
+        searches: dict[str, Callable[[], Awaitable[object]]] = {
+            "HTTP": partial(rig.api.ask, STAFF_TOKEN, f"/v1/audit/records?type=call.started&limit={limit}"),
+            "SDK": partial(interfaces.auditor.list_records, type="call.started", limit=limit),
+            "command": partial(
+                interfaces.command, STAFF_TOKEN, "audit", "search", "--type=call.started", f"--limit={limit}"
+            ),
+        }
+        async for figure in _time(rig, f"audit search, {limit:,} records", searches):
+            yield figure
+
+
+async def _visit(way: Way, stop: Stop, size: int) -> None:
+    await way(stop.agent, stop.script(size))
+
+
+async def _time(rig: Rig, name: str, acts: Mapping[str, Callable[[], Awaitable[object]]]) -> AsyncIterator[Figure]:
+    """Each is done once, and again for as long as the stop lasts."""
+    for through, act in acts.items():
+        took, before = list[float](), rig.cpu_seconds()["Checkrein"]
+        while sum(took) < rig.seconds:
+            began = time.perf_counter()
+            await act()
+            took.append(time.perf_counter() - began)
+        yield Figure(f"{name}: {through}", percentile_ms(took, 50), "ms")
+        if through not in _CLIENTS:
+            yield Figure(f"{name}: {through}, CPU", 1000 * (rig.cpu_seconds()["Checkrein"] - before) / len(took), "ms")
