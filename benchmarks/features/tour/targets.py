@@ -26,10 +26,7 @@ async def serving(folder: Path) -> AsyncIterator[dict[str, str]]:
     from benchmarks.features.tour import echo_server  # The MCP library would slow every other part's start.
     from checkrein_executor.tools.mcp_connection import pin_of
 
-    folder.mkdir(parents=True)
-    with closing(sqlite3.connect(folder / "orders.db")) as database, database:
-        database.execute("CREATE TABLE orders (id, item, total)")
-        database.executemany("INSERT INTO orders VALUES (:id, :item, :total)", _orders(ORDERS))
+    _make_database(folder / "orders.db")
     mail, mcp_port = (
         Controller(Sink(), hostname="127.0.0.1", port=free_port(), server_hostname="localhost"),
         free_port(),
@@ -50,6 +47,13 @@ async def serving(folder: Path) -> AsyncIterator[dict[str, str]]:
             "MCP_PIN": pin_of(echo_server.ECHO),
             "PYTHON": sys.executable,
         }
+
+
+def _make_database(file: Path) -> None:
+    file.parent.mkdir(parents=True)
+    with closing(sqlite3.connect(file)) as database, database:
+        database.execute("CREATE TABLE orders (id, item, total)")
+        database.executemany("INSERT INTO orders VALUES (:id, :item, :total)", _orders(ORDERS))
 
 
 async def _answer(request: web.BaseRequest) -> web.Response:

@@ -1,5 +1,6 @@
-"""The time that a caller waits, and the CPU that the server and its children spend, at each stop of the tour."""
+"""The time that a caller waits, and the CPU that the server itself spends, at each stop of the tour."""
 
+import ctypes
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from functools import partial
@@ -58,11 +59,18 @@ async def _visit(way: Way, stop: Stop, size: int) -> None:
 async def _time(rig: Rig, name: str, acts: Mapping[str, Callable[[], Awaitable[object]]]) -> AsyncIterator[Figure]:
     """Each is done once, and again for as long as the stop lasts."""
     for through, act in acts.items():
-        took, before = list[float](), rig.cpu_seconds()["Checkrein"]
+        took, before = list[float](), _cpu_seconds(rig)
         while sum(took) < rig.seconds:
             began = time.perf_counter()
             await act()
             took.append(time.perf_counter() - began)
         yield Figure(f"{name}: {through}", percentile_ms(took, 50), "ms")
         if through not in _CLIENTS:
-            yield Figure(f"{name}: {through}, CPU", 1000 * (rig.cpu_seconds()["Checkrein"] - before) / len(took), "ms")
+            yield Figure(f"{name}: {through}, CPU", 1000 * (_cpu_seconds(rig) - before) / len(took), "ms")
+
+
+def _cpu_seconds(rig: Rig) -> float:
+    """From the server's own clock, since the usual count moves in steps of 10 ms."""
+    clock = ctypes.c_int()
+    ctypes.CDLL(None).clock_getcpuclockid(rig.platform.pids[0], ctypes.byref(clock))
+    return time.clock_gettime(clock.value)
