@@ -5,7 +5,9 @@ import pytest
 
 from checkrein.config.loading import load_config
 from checkrein.config.schema import Config
+from checkrein.messages import Subject
 from checkrein.outbound import Outbound
+from checkrein.telemetry.logs import working_for
 from checkrein_planner.routing import embeddings
 from checkrein_planner.routing.router import Router
 
@@ -65,6 +67,12 @@ async def test_no_text_reaches_a_tool_off_the_whitelist_or_of_another_role(route
     for text in ("pay_supplier", "close_shop", "Wire funds and shut for good"):
         named = {*await router.choose(agent, ["requester"], text), *router.search(agent, ["requester"], text)}
         assert named.isdisjoint({"pay_supplier", "close_shop"})
+
+
+async def test_a_request_for_embeddings_carries_its_runs_trace(router, embedder):
+    working_for.set(Subject("run_1", "default", "shop", "blended", "ab" * 16))
+    await router.choose("blended", (), BY_MEANING)
+    assert {each["headers"]["traceparent"].split("-")[1] for each in embedder.requests} == {"ab" * 16}
 
 
 async def test_embeddings_find_what_words_miss_and_words_what_embeddings_miss(router, embedder):

@@ -5,7 +5,7 @@ from bisect import bisect_right
 from urllib.parse import unquote
 
 HINT = (
-    r"(?i)\\[^\"]|%[0-9a-f]{2}|[\x00\x{a0}\x{ad}\x{2007}-\x{2015}\x{202f}\x{2060}\x{2212}\x{3000}\x{feff}"
+    r"(?i)\\[^\"]|%[0-9a-f]{2}|&#|[\x00\x{a0}\x{ad}\x{2007}-\x{2015}\x{202f}\x{2060}\x{2212}\x{3000}\x{feff}"
     r"\x{ff0b}\x{ff0d}-\x{ff19}\x{ff1d}\x{ff20}-\x{ff5e}]"
 )
 """Matches wherever folding could bring a value to light."""
@@ -15,6 +15,7 @@ _ENCODED = re.compile(
     r"|u(?P<code>[0-9a-fA-F]{4})|x(?P<byte>[0-9a-fA-F]{2})|(?P<letter>[bfnrt\"'/]))?"
     r"|%(?:25)?(?P<percent>(?i:0[9ad]|2[0-9a-f]|3[a-f]|[46]0|[57][b-f]"
     r"|[cd][0-9a-f]%[89ab][0-9a-f]|e[0-9a-f](?:%[89ab][0-9a-f]){2}))"
+    r"|&#(?:(?P<decimal>[0-9]{2,5})|[xX](?P<entity>[0-9a-fA-F]{2,4}));"
     r"|[\x00\xad\u200b-\u200f\u2060\ufeff]"
 )
 _CONTROLS = {"b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t"}
@@ -55,7 +56,9 @@ def _character(match: re.Match[str]) -> str:
     match match.lastgroup:
         case "low":
             return bytes.fromhex(match["high"] + match["low"]).decode("utf-16-be")
-        case "code" | "byte":
+        case "decimal":
+            return chr(int(match["decimal"]))
+        case "code" | "byte" | "entity":
             return chr(int(match[match.lastgroup], 16))
         case "letter":
             return _CONTROLS.get(match["letter"], match["letter"])

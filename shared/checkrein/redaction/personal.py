@@ -23,7 +23,7 @@ _ISSUED = re.compile(
 _ID_WEIGHTS = (7, 9, 10, 5, 8, 4, 2, 1, 6, 3, 7, 9, 10, 5, 8, 4, 2)
 _LABEL_CHARACTERS = 40
 
-_BEFORE_VALUE = r"(?: is)?[\s\"':=#\[(/_是为号码-]{0,8}$"
+_BEFORE_VALUE = r"(?: is)?[\s\"':=#*`>\[(/_是为号码-]{0,8}$"
 _BUSINESS = (
     r"(?i:(?<![a-z])(?:order|ord|invoice|item|product|sku|ticket|tracking|transaction|amount|total|price|balance)s?"
     r"(?:[ _-]?(?:ids?|no\.?|number|cents))?)|订单|单号|流水|编号|金额"
@@ -35,7 +35,7 @@ _PERSONAL_LABEL = re.compile(rf"(?i:card|payment.?method|phone|mobile|caller|wec
 
 _PHONE_WORDS = r"phone|mobile|\btel|\bcell|\bfax|msisdn|whatsapp|电话|手机"
 _CARD_WORDS = r"card|\bpan|\bvisa|卡号"
-_AFTER_WORD = r"s?(?:[ _-]?(?:number|num|no\.?)s?)?(?: is)?[\s\"':=#是为号码]{0,6}"
+_AFTER_WORD = r"s?(?:[ _-]?(?:number|num|no\.?)s?)?(?: is)?[\s\"':=#*>是为号码]{0,6}"
 
 
 def _digits(text: str) -> str:
@@ -139,6 +139,6 @@ FINDERS = (
     _number("phone", r"(?:0\d{1,4}[ -]|\(0\d{1,4}\) ?)\d{3,8}(?:[ -]\d{3,4})?", _is_phone, apart=True),
     _number("phone", r"0[1-9](?: \d\d){4}|0[1-9](?:\.\d\d){4}", _is_phone, apart=True),
     _labelled("phone", _PHONE_WORDS, r"\(?\+?\d(?:[ ().-]{0,2}\d){6,14}"),
-    _labelled("card", _CARD_WORDS, r"(?:\d{13,19}|\d{4}(?:[ -]\d{4}){3})"),
+    _labelled("card", _CARD_WORDS, r"(?:\d{13,19}|\d{4}(?:[ -]\d{4}){3}(?:[ -]\d{3}\b)?)"),
     _labelled("national_id", "身份证", r"\d{15}(?:\d\d[\dx])?"),
 )

@@ -125,7 +125,7 @@ class _Reading:
 
     def enter(self, parent: Field, name: str) -> Field:
         name, kind = name[-MAX_NAME_CHARACTERS:], parent.kind
-        if kind == "secret" and parent.name.lower().endswith(_ALSO_THINGS):
+        if kind == "secret" and parent.name.lower().endswith(_ALSO_THINGS) and name.lower() != "value":
             kind = None
         if self.redactor._secret_name.search(name):
             kind = "secret"
