@@ -115,7 +115,7 @@ def remove_family_from_repeats(monkeypatch):
     [
         (remove_duplicate_check, CALL_TWICE, 24),
         (remove_fence, CALL_TWICE, 34),
-        (remove_intent_before_sending, CALL_TWICE, 9),
+        (remove_intent_before_sending, CALL_TWICE, 2),
         (remove_single_use_of_permits, CALL_TWICE, 19),
         (remove_second_reading_of_facts, UNREAD, 116),
         (remove_denial_after_a_wait, FORBIDDEN, 775),
@@ -123,7 +123,7 @@ def remove_family_from_repeats(monkeypatch):
         (remove_ban_on_own_requests, UNAPPROVED, 47),
         (remove_wait_for_escalation, UNAPPROVED, 17),
         (remove_confirmation_of_edits, UNCONFIRMED, 13),
-        (remove_reliance_on_the_stops, STOPPED, 38),
+        (remove_reliance_on_the_stops, STOPPED, 35),
         (remove_counting_from_the_intent, OVER_CAP, 336),
         (remove_count_of_slots, CROWDED, 0),
         (remove_giving_back_of_slots, LEFT_OVER, 0),
