@@ -19,7 +19,6 @@ from checkrein.outbound import NoResponseError, Outbound
 from checkrein.settings import SERVICES, Settings
 from checkrein.shell.database import SQLITE_FILE, Postgres
 from checkrein.shell.kafka import Kafka
-from checkrein.shell.step import encode
 from checkrein.values import parse_leniently
 from checkrein_cli.assembly import STATEFUL
 from checkrein_cli.exits import Exit
@@ -27,6 +26,7 @@ from checkrein_cli.terminal import fields, say, say_json
 from checkrein_executor.sandbox.tools import try_sandboxes
 from checkrein_gateway.forwarding import Upstream, require_health
 from checkrein_planner.model.failures import failure
+from checkrein_planner.model.requests import Requests
 
 Check = Callable[[], Awaitable[str]]
 """Returns what it found, or raises CheckreinError with cause and remedy."""
@@ -81,9 +81,12 @@ async def _find(checks: dict[str, Check]) -> list[Finding]:
 
 
 async def _model(model: Model) -> str:
-    """One short completion, since only that proves the address, the key and the model's name together."""
-    ask = {**model.extra_body, "model": model.model, "messages": [{"role": "user", "content": "Say OK."}]}
-    body = encode(ask | {model.profile.output_field: 16, "stream": bool(model.stream)})
+    """One short completion, since only that proves the address, the key and the model's name together.
+
+    It has a run's settings. A lower limit would be refused for a model that thinks first.
+    """
+    body = Requests(model).head(model.model, bool(model.stream), False)
+    body += b'"messages":[{"role":"user","content":"Say OK."}]}'
     outbound = Outbound()
     try:
         url = model.url("chat/completions")

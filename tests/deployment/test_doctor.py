@@ -15,6 +15,8 @@ def model():
     async def complete(request):
         if request.match_info["key"] == "bad":
             return web.json_response({"error": {"message": "no such key"}}, status=401)
+        if (await request.json()).keys() != {"model", "messages"}:
+            return web.json_response({"error": {"message": "a model that thinks needs more tokens"}}, status=400)
         return web.json_response({"choices": [{"message": {"role": "assistant", "content": "OK"}}]})
 
     app = web.Application()

@@ -105,6 +105,10 @@ def test_a_character_whose_surrogates_come_apart_is_whole_again():
         ([chunk("insufficient_system_resource"), DONE], "model_unavailable"),
         ([chunk("length"), chunk("stop"), DONE], "reply_unusable"),
         ([chunk("content_filter"), DONE], "reply_unusable"),
+        ([chunk("content_filter: PROHIBITED_CONTENT"), chunk("stop"), DONE], "reply_unusable"),
+        ([chunk("sensitive"), DONE], "reply_unusable"),
+        ([chunk("model_context_window_exceeded"), DONE], "reply_unusable"),
+        ([chunk("network_error"), DONE], "model_unavailable"),
     ],
 )
 def test_a_whole_call_in_a_stream_that_ends_badly_is_not_proposed(ending, reason):
@@ -159,3 +163,16 @@ def test_an_error_is_quoted_out_of_its_array_and_without_credentials():
 )
 def test_retry_after_is_read_in_each_of_its_forms(headers, seconds):
     assert refused(429, {}, headers).retry_after_seconds == seconds
+
+
+@pytest.mark.parametrize(
+    ("status", "answer"),
+    [
+        (200, {"choices": [{"finish_reason": "function_call_filter: MALFORMED_FUNCTION_CALL", "message": {}}]}),
+        (400, {"error": {"type": "invalid_request_error", "code": "tool_use_failed", "message": "Failed to call"}}),
+    ],
+)
+def test_a_call_that_the_server_could_not_parse_is_asked_for_again(status, answer):
+    outcome = ask(Network([json.dumps(answer).encode()], status)).outcome
+
+    assert (outcome.reason, outcome.passing) == ("model_unavailable", True)

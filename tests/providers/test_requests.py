@@ -44,6 +44,7 @@ def test_settings_and_quirks_shape_the_request(settings, added):
         ("https://api.openai.com/v1", "openai"),
         ("https://dashscope-intl.aliyuncs.com/compatible-mode/v1", "qwen"),
         ("https://generativelanguage.googleapis.com/v1beta/openai/", "gemini"),
+        ("https://shop.cognitiveservices.azure.com/openai/v1", "azure"),
         ("http://localhost:11434/v1", "ollama"),
         ("https://api.openai.com.example.org/v1", "generic"),
     ],
@@ -147,3 +148,10 @@ def test_truncation_is_noticed_from_the_count_of_tokens(rounds, noticed_at):
 
 def test_reasoning_that_a_server_does_not_count_raises_no_alarm():
     assert not Truncations().notice("run", "model", prompt(4000, reasoning="hm " * 20_000), 1000)
+
+
+def test_settings_about_tools_are_sent_only_with_tools():
+    extra = {"parallel_tool_calls": False, "tool_choice": "auto"}
+
+    assert sent(extra_body=extra) == {"model": "m", "messages": [TASK]}
+    assert sent(extra_body=extra, tools=[{"type": "function", "function": {"name": "look"}}]).items() >= extra.items()

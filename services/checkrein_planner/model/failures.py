@@ -11,7 +11,9 @@ from checkrein_planner.messages import Failure
 MAX_QUOTE_CHARACTERS = 300
 MIN_SECRET_CHARACTERS = 6
 
-_PASSING = (408, 409, 425, 429)
+_PASSING = (408, 409, 425, 429, 498)  # The last is Groq's, for a lack of capacity.
+# Groq answers 400 if the model writes a call that it cannot parse. The next try may do better.
+_BAD_LUCK = ("tool_use_failed", "output_parse_failed")
 _TOO_LONG = re.compile(
     r"context[ _](length|size|window)|maximum model length|prompt (is )?too long"
     r"|input token count|range of input length",
@@ -42,7 +44,7 @@ def failure(model: Model, status: int, answer: Any, retry_after_seconds: float =
         return Failure("model_unavailable", f"{detail} Check the account's balance.", passing=False)
     if status not in _PASSING and (status == 413 or _TOO_LONG.search(" ".join((*codes, said)))):
         return Failure("context_overflow", f"{detail} Set the model's window to what its server allows.")
-    if status in _PASSING or status >= 500:
+    if status in _PASSING or status >= 500 or not set(codes).isdisjoint(_BAD_LUCK):
         return Failure("model_unavailable", detail, retry_after_seconds)
     return Failure("model_refused", f"{detail} {_REMEDIES.get(status, '')}".strip())
 

@@ -18,9 +18,10 @@ MAX_CALLS_PER_TURN = 256
 
 _TOO_LONG = "Raise the model's max_output, or its server's context."
 CUT_OFF = {
-    **dict.fromkeys(("length", "model_length", "max_tokens"), _TOO_LONG),
-    "content_filter": "The provider's filter stopped it.",
-    **dict.fromkeys(("insufficient_system_resource", "aborted", "abort", "error"), None),
+    **dict.fromkeys(("length", "model_length", "max_tokens", "model_context_window_exceeded"), _TOO_LONG),
+    **dict.fromkeys(("content_filter", "sensitive", "refusal"), "The provider's filter stopped it."),
+    **dict.fromkeys(("insufficient_system_resource", "aborted", "abort", "error", "network_error"), None),
+    **dict.fromkeys(("function_call_filter", "malformed_function_call"), None),
 }
 """Each `finish_reason` of an unfinished reply, with advice. None stands for trouble at the server, which may pass."""
 
@@ -53,9 +54,14 @@ def read_completion(model: Model, ask: Ask, answer: Any, size: int, *, broken: b
     return Reading(outcome, read, written, size)
 
 
+def finish_of(choice: dict[str, Any]) -> str:
+    """Gemini adds a cause, as in `function_call_filter: MALFORMED_FUNCTION_CALL`."""
+    return str(choice.get("finish_reason") or "").partition(":")[0].lower()
+
+
 def _outcome(model: Model, ask: Ask, answer: dict[str, Any]) -> Reply | Failure:
     choice = (answer.get("choices") or [{}])[0]
-    finish = choice.get("finish_reason")
+    finish = finish_of(choice)
     cut_off = f"The model's reply was cut off ({finish}), so none of it ran." if finish in CUT_OFF else None
     if cut_off and CUT_OFF[finish]:
         return Failure("reply_unusable", f"{cut_off} {CUT_OFF[finish]}")

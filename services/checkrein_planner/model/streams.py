@@ -5,7 +5,7 @@ from typing import Any
 from checkrein.sse import Frame, Frames
 from checkrein.values import parse_leniently
 from checkrein_planner.model.deltas import Fragment, message_from
-from checkrein_planner.model.replies import CUT_OFF
+from checkrein_planner.model.replies import CUT_OFF, finish_of
 from checkrein_planner.model.texts import answer_so_far, plain_text
 
 
@@ -83,7 +83,7 @@ class Stream:
             self.written += len(text)
         self._deltas.append(delta)
         if self._finish not in CUT_OFF:
-            self._finish = choice.get("finish_reason") or self._finish
+            self._finish = finish_of(choice) or self._finish
         if error := choice.get("error"):
             self._fail(error)
 

@@ -52,7 +52,7 @@ PROVIDERS = {
 
 _ADDRESSES = {
     r"([\w-]+\.)?api\.openai\.com": "openai",
-    r".+\.openai\.azure\.com": "azure",
+    r".+\.(openai|cognitiveservices)\.azure\.com": "azure",
     r"api\.anthropic\.com": "anthropic",
     r"api\.deepseek\.com": "deepseek",
     r"generativelanguage\.googleapis\.com": "gemini",
