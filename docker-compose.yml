@@ -19,7 +19,11 @@ x-service: &service
     postgres: {condition: service_healthy}
     kafka-setup: {condition: service_completed_successfully}
   healthcheck:
-    test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8080/readyz')"]
+    test: # Docker may put a proxy into the environment.
+      - CMD
+      - python
+      - -c
+      - import urllib.request as r; r.build_opener(r.ProxyHandler({})).open('http://127.0.0.1:8080/readyz')
     interval: 5s
     start_period: 1m
 
@@ -36,9 +40,10 @@ x-backend-environment: &backend-environment
   CHECKREIN_KAFKA_MECHANISM: PLAIN
   CHECKREIN_PSEUDONYM_KEY: ${CHECKREIN_PSEUDONYM_KEY:?run make up}
   CHECKREIN_METRICS_TOKEN: ${CHECKREIN_METRICS_TOKEN:?run make up}
-  SHOP_TOKEN: ${SHOP_TOKEN:?run make up}
-  MARIA_TOKEN: ${MARIA_TOKEN:?run make up}
-  OPS_TOKEN: ${OPS_TOKEN:?run make up}
+  # Only digests, or whoever read the planner's variables could approve its calls.
+  SHOP_TOKEN: ${SHOP_TOKEN_DIGEST:?run make up}
+  MARIA_TOKEN: ${MARIA_TOKEN_DIGEST:?run make up}
+  OPS_TOKEN: ${OPS_TOKEN_DIGEST:?run make up}
 
 services:
   gateway:
@@ -220,6 +225,25 @@ services:
     ports: ["127.0.0.1:9090:9090"]
     volumes: ["./deploy/monitoring:/etc/checkrein:ro", "prometheus:/prometheus"]
     secrets: [checkrein_metrics_token]
+
+  grafana:
+    profiles: [monitoring]
+    image: grafana/grafana:12.1.1
+    restart: unless-stopped
+    ports: ["127.0.0.1:3000:3000"]
+    volumes:
+      - ./deploy/monitoring/grafana:/etc/grafana/provisioning:ro
+      - ./deploy/monitoring/dashboard.json:/etc/checkrein/dashboard.json:ro
+    environment:
+      GF_SECURITY_ADMIN_PASSWORD: ${GRAFANA_PASSWORD:?run make up}
+      # Each of these would have it contact its makers.
+      GF_ANALYTICS_REPORTING_ENABLED: "false"
+      GF_ANALYTICS_CHECK_FOR_UPDATES: "false"
+      GF_ANALYTICS_CHECK_FOR_PLUGIN_UPDATES: "false"
+      GF_NEWS_NEWS_FEED_ENABLED: "false"
+      GF_PLUGINS_PREINSTALL_DISABLED: "true"
+      GF_PLUGINS_PUBLIC_KEY_RETRIEVAL_DISABLED: "true"
+      GF_SECURITY_DISABLE_GRAVATAR: "true"
 
 secrets:
   checkrein_metrics_token: {environment: CHECKREIN_METRICS_TOKEN}

@@ -1,4 +1,4 @@
-"""Add the secrets that docker-compose.yml needs to a .env file. Whatever the file sets already stays as it is."""
+"""Add the secrets that docker-compose.yml needs to a .env file. Those that it has stay, and digests follow them."""
 
 import argparse
 import secrets
@@ -9,30 +9,33 @@ from tempfile import TemporaryDirectory
 from dotenv import dotenv_values
 
 from checkrein import keys
+from checkrein.config.fields import token_digest
 
 SERVICES = ("PLANNER", "EXECUTOR", "APPROVAL", "AUDIT")
+TOKENS = ("SHOP_TOKEN", "MARIA_TOKEN", "OPS_TOKEN")
 RANDOM = (
-    "SHOP_TOKEN",
-    "MARIA_TOKEN",
-    "OPS_TOKEN",
+    *TOKENS,
     "SHOP_KEY",
     "SHOP_KAFKA_PASSWORD",
     "CHECKREIN_METRICS_TOKEN",
     "POSTGRES_PASSWORD",
+    "GRAFANA_PASSWORD",
     *(f"{service}_{server}_PASSWORD" for server in ("DATABASE", "KAFKA") for service in SERVICES),
 )
 
 
 def complete(path: Path) -> list[str]:
     """Return the names that were added. Raises ValueError if the file has only some of the keys."""
-    given = {name for name, value in dotenv_values(path, encoding="utf-8-sig").items() if value}
+    given = {name: value for name, value in dotenv_values(path, encoding="utf-8-sig").items() if value}
     wanted = {name: secrets.token_hex(16) for name in RANDOM}
-    if not given & keys.FILES.keys():
+    if not given.keys() & keys.FILES.keys():
         with TemporaryDirectory() as folder:
             wanted |= keys.ensure_keys(Path(folder))
-    elif lacking := sorted(keys.FILES.keys() - given):
+    elif lacking := sorted(keys.FILES.keys() - given.keys()):
         raise ValueError(f"it has some of the keys, but not {', '.join(lacking)}. Add those, or remove the others")
-    if added := [name for name in wanted if name not in given]:
+    wanted |= given
+    wanted |= {f"{name}_DIGEST": token_digest(wanted[name]) for name in TOKENS}
+    if added := [name for name in wanted if wanted[name] != given.get(name)]:
         path.touch()
         path.chmod(0o600)
         with path.open("a") as file:

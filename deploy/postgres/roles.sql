@@ -20,6 +20,9 @@ CREATE ROLE checkrein_executor LOGIN PASSWORD :'executor' IN ROLE checkrein_shar
 CREATE ROLE checkrein_approval LOGIN PASSWORD :'approval' IN ROLE checkrein_shared;
 CREATE ROLE checkrein_audit LOGIN PASSWORD :'audit' IN ROLE checkrein_shared;
 
+-- A managed server has no superuser, and its administrator may give a schema only to a role that it belongs to.
+GRANT checkrein_planner, checkrein_executor, checkrein_approval, checkrein_audit TO CURRENT_USER;
+
 -- A role's tables go into the schema of its own name.
 CREATE SCHEMA AUTHORIZATION checkrein_planner;
 CREATE SCHEMA AUTHORIZATION checkrein_executor;

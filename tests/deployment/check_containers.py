@@ -16,7 +16,7 @@ from dotenv import dotenv_values
 from checkrein import Client
 from deploy.local import SERVICES
 from deploy.local.processes import answers
-from deploy.variables import complete
+from deploy.variables import TOKENS, complete
 from tests.deployment.cluster import Cluster
 from tests.deployment.containers import ROOT, Compose, Machine, image_entrypoint, succeed
 from tests.e2e.api import eventually
@@ -106,8 +106,8 @@ def test_compose_publishes_only_on_loopback(compose):
         for name, service in compose.services.items()
         for port in service.get("ports", ())
     }
-    monitoring = ("prometheus", "127.0.0.1", 9090, "monitoring")
-    assert published == {("gateway", "127.0.0.1", 8080), ("kafka", "127.0.0.1", 9094), monitoring}
+    monitoring = ("prometheus", "127.0.0.1", 9090, "monitoring"), ("grafana", "127.0.0.1", 3000, "monitoring")
+    assert published == {("gateway", "127.0.0.1", 8080), ("kafka", "127.0.0.1", 9094), *monitoring}
 
 
 def test_compose_gives_each_secret_only_to_those_that_need_it(compose, secrets):
@@ -116,7 +116,9 @@ def test_compose_gives_each_secret_only_to_those_that_need_it(compose, secrets):
         for name, value in secrets.items()
     }
     assert holders == {
-        **{name: set(BACKENDS) for name in ("SHOP_TOKEN", "MARIA_TOKEN", "OPS_TOKEN", "CHECKREIN_PSEUDONYM_KEY")},
+        **{name: set() for name in TOKENS},
+        **{f"{name}_DIGEST": set(BACKENDS) for name in TOKENS},
+        "CHECKREIN_PSEUDONYM_KEY": set(BACKENDS),
         **{f"{name.upper()}_DATABASE_PASSWORD": {name, "postgres"} for name in BACKENDS},
         **{f"{name.upper()}_KAFKA_PASSWORD": {name, "kafka"} for name in BACKENDS},
         "CHECKREIN_METRICS_TOKEN": set(SERVICES),
@@ -125,6 +127,7 @@ def test_compose_gives_each_secret_only_to_those_that_need_it(compose, secrets):
         "CHECKREIN_CHECKPOINT_KEY": {"audit"},
         "CHECKREIN_CHECKPOINT_PUBLIC_KEYS": {"audit"},
         "POSTGRES_PASSWORD": {"postgres"},
+        "GRAFANA_PASSWORD": {"grafana"},
         "SHOP_KAFKA_PASSWORD": {"kafka"},
         "SHOP_KEY": {"executor", "shop"},
     }

@@ -14,7 +14,7 @@ kafka:
 env: {}
 
 # The chart makes no Secret. Every key of one that is named here becomes a variable.
-# This one goes to all but the gateway: CHECKREIN_PSEUDONYM_KEY and the principals' tokens.
+# This one goes to all but the gateway: CHECKREIN_PSEUDONYM_KEY, and each principal's token as sha256:DIGEST.
 sharedSecret: checkrein-shared
 
 # What each service has unless it says otherwise.

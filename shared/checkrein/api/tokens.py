@@ -1,8 +1,7 @@
 """Who a bearer token stands for: a principal of the config, or someone whom the identity provider vouches for."""
 
-import hashlib
-
 from checkrein.api.routes import Caller, Identify
+from checkrein.config.fields import token_digest
 from checkrein.config.schema import Config
 from checkrein.errors import Refusal
 from checkrein.outbound import Outbound
@@ -13,7 +12,7 @@ class Tokens:
 
     def __init__(self, config: Config, outbound: Outbound) -> None:
         self._callers = {
-            _hash(principal.token.get_secret_value()): Caller(name, principal.tenant, frozenset(principal.roles))
+            principal.digest: Caller(name, principal.tenant, frozenset(principal.roles))
             for name, principal in config.principals.items()
         }
         self._ask_provider: Identify | None = None
@@ -26,12 +25,8 @@ class Tokens:
         """Raises Refusal, or UnavailableError if only the identity provider could tell and it is away."""
         scheme, _, token = authorization.partition(" ")
         if scheme.lower() == "bearer":
-            if caller := self._callers.get(_hash(token.strip())):
+            if caller := self._callers.get(token_digest(token.strip())):
                 return caller
             if self._ask_provider and token.count(".") == 2:
                 return await self._ask_provider(token.strip())
         raise Refusal(401, "unauthenticated", "Send a principal's token, as Authorization: Bearer TOKEN.")
-
-
-def _hash(token: str) -> bytes:
-    return hashlib.sha256(token.encode()).digest()

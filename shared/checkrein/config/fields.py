@@ -1,5 +1,6 @@
 """The kinds of value that the config is made of, each with the remedy for getting it wrong."""
 
+import hashlib
 import re
 from datetime import timedelta
 from ipaddress import ip_address
@@ -81,6 +82,11 @@ def _protected(value: str) -> str:
     if (url := URL(value)).scheme == "http" and not is_loopback(url.host or ""):
         raise ValueError("over plain http, anyone on the way could swap the keys. Use https")
     return value
+
+
+def token_digest(token: str) -> str:
+    """What may stand in a config for a token, so that a service can check it without holding it."""
+    return f"sha256:{hashlib.sha256(token.encode()).hexdigest()}"
 
 
 def _token(value: SecretStr) -> SecretStr:

@@ -25,7 +25,7 @@ _KINDS = ", ".join(kind for kind in KINDS if kind != "builtin")
 
 
 def check_references(document: Document, config: Config, services: Collection[str]) -> None:
-    tokens = {name: principal.token for name, principal in config.principals.items()}
+    tokens = {name: SecretStr(principal.digest) for name, principal in config.principals.items()}
     _check_distinct(document, "principals", "token", tokens)
     secrets = {name: system.secret for name, system in config.approval_systems.items()}
     _check_distinct(document, "approval_systems", "secret", secrets)

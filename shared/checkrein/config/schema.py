@@ -1,5 +1,6 @@
 """What checkrein.yaml may hold. A key that is not listed here is an error."""
 
+import re
 from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +11,7 @@ from pydantic import (
     ByteSize,
     Field,
     SecretStr,
+    field_validator,
     model_validator,
 )
 
@@ -37,6 +39,7 @@ from checkrein.config.fields import (
     ToolName,
     WebAddress,
     matching,
+    token_digest,
 )
 from checkrein.config.mail import EmailTool
 from checkrein.config.mcp import Direct, Mcp
@@ -56,6 +59,18 @@ class Principal(Throttled):
     token: Token
     roles: list[Role]
     tenant: Name = "default"
+
+    @property
+    def digest(self) -> str:
+        given = self.token.get_secret_value()
+        return given.lower() if given.lower().startswith("sha256:") else token_digest(given)
+
+    @field_validator("token")
+    @classmethod
+    def _whole_digest(cls, token: SecretStr) -> SecretStr:
+        if re.match(r"sha256:(?![0-9a-f]{64}\Z)", token.get_secret_value().lower()):
+            raise ValueError("sha256: needs 64 hexadecimal digits after it. Get them with: printf %s TOKEN | sha256sum")
+        return token
 
 
 class Http(Credentials):

@@ -1,0 +1,3 @@
+apiVersion: 1
+providers:
+  - {name: checkrein, type: file, options: {path: /etc/checkrein}}
