@@ -31,7 +31,7 @@ from checkrein.resources import moment
 from checkrein.settings import SERVICES, Settings
 from checkrein.shell.config_records import ConfigRecorder
 from checkrein.shell.database import open_database
-from checkrein.shell.loop import Shell
+from checkrein.shell.loop import LINGER_SECONDS, Shell
 from checkrein.shell.migrate import upgrade
 from checkrein.shell.service import Service
 from checkrein.shell.step import usual_redactor
@@ -191,7 +191,8 @@ async def assemble(names: Collection[str], config_path: Path, settings: Settings
 
         assembly.kafka = Kafka(settings.kafka, settings.kafka_security)
         cleanup.push_async_callback(assembly.kafka.close)
-    shell = assembly.shell = Shell([], store, assembly.kafka.publish if assembly.kafka else None)
+    publish, is_split = assembly.kafka.publish if assembly.kafka else None, len(local) < len(STATEFUL)
+    shell = assembly.shell = Shell([], store, publish, linger_seconds=LINGER_SECONDS if is_split else 0)
     shell.process.max_tasks = settings.max_tasks
     assembly.parts = Parts(
         names, local, config_path, settings, outbound, shell, Witness(store.database, assembly.kafka)

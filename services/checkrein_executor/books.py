@@ -39,6 +39,7 @@ class Books:
     halted: int = 0
     shortfall: Reason | None = None
     contradicted: bool = False
+    restates: bool = False
 
     def record(self, type: str, call: Call, **data: object) -> None:
         tool = call.tool
@@ -170,7 +171,7 @@ class Books:
         ledger = self.ledger
         holds = [call.hold for call in ledger.calls if call.hold]
         hold = min(holds, key=_HOLDS_BY_URGENCY.index, default=None)
-        news = self.effects or self.turn_results or self.handed or self.halted or self.contradicted
+        news = self.effects or self.turn_results or self.handed or self.halted or self.contradicted or self.restates
         if not news and hold == ledger.reported_hold:
             return
         ledger.reports += 1
@@ -186,6 +187,7 @@ class Books:
             self.handed,
             self.cut,
             list(ledger.untrusted),
+            self.restates,
             list(ledger.sensitive) if self.turn_results or self.handed else [],
         )
         ledger.reported_hold, ledger.unreported_seconds = hold, 0

@@ -11,7 +11,7 @@ from checkrein.errors import not_found
 from checkrein.messages import ApprovalSettled, HaltRequested, Purge, Served, TurnProposed, call_id, run_of
 from checkrein.shell.brakes import Brakes, Nudged, Ticket
 from checkrein.shell.step import Due, Orphaned, Step
-from checkrein_executor import approvals, attempts, facts, handovers, retention, rollback, unknowns
+from checkrein_executor import approvals, attempts, facts, handovers, restores, retention, rollback, unknowns
 from checkrein_executor.books import Books
 from checkrein_executor.gate import CANCELLED, EXPIRED, Gate
 from checkrein_executor.ledger import Call, Denial, Ledger
@@ -60,8 +60,11 @@ def _decide_for_run(gate: Gate, brakes: Brakes, message: object) -> object:
             ledger.calls = [
                 gate.admit(ledger, call_id(ledger.id, turn, index), each) for index, each in enumerate(message.calls)
             ]
-        case HaltRequested(number=number) if ledger.halt is None or number > ledger.halt.number:
-            ledger.halt, ledger.undo_failed = message, False
+        case HaltRequested(number=number):
+            if ledger.halt is None or number > ledger.halt.number:
+                ledger.halt, ledger.undo_failed = message, False
+            if number == ledger.halt.number:
+                restores.close_gaps(books, message)
         case Purge():
             ledger.purge = "wanted"
         case ApprovalSettled():

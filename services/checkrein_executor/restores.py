@@ -4,13 +4,15 @@ That holds for good for whatever was asked for before the restore. For the rest 
 `restore` is lifted, since a forgotten business key or idempotency key would let a new run repeat an old effect.
 """
 
+from checkrein.messages import HaltRequested, Served
 from checkrein.shell.step import first_id_at
 from checkrein.values import digest
-from checkrein_executor import stops
+from checkrein_executor import handovers, rollback, stops
 from checkrein_executor.books import Books
 from checkrein_executor.ledger import Call, Ledger
 
 FORGOTTEN = "The database was restored from a backup, and does not know whether this has been done since."
+_LOST = "The database was restored from a backup, which lost this call's answer."
 
 
 def is_in_doubt(books: Books, call: Call) -> bool:
@@ -43,6 +45,21 @@ def clear(books: Books, call: Call, *, by: str) -> None:
     books.note(call, "pending")
     call.error, call.cleared, call.doubtful = "", _clearance(books, call), False
     call.resume(books.step.now)
+
+
+def close_gaps(books: Books, halt: HaltRequested) -> None:
+    """A restore loses what was in Kafka at its backup. So the halt of an older run waits for no message."""
+    ledger = books.ledger
+    if ledger.id >= first_id_at("run", books.gate.witness.restored_at):
+        return
+    ledger.turn, ledger.reports = max(ledger.turn, halt.turns), max(ledger.reports, halt.reports)
+    books.effects, books.restates = {id: entry.effect() for id, entry in ledger.entries.items()}, True
+    for call in ledger.calls:
+        if call.id != halt.serving:
+            lost = Served(ledger.subject, call.id, _LOST, "interrupted", changed=call.id in ledger.children)
+            handovers.hear(books, lost)
+    if ledger.halted == halt.number:
+        books.halted, books.shortfall = halt.number, rollback.shortfall(ledger) if halt.rollback else None
 
 
 def _is_older(books: Books, restored_at: float) -> bool:

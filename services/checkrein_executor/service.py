@@ -51,6 +51,9 @@ class Executor(Service):
     async def measure(self, rows: Rows, now: float) -> None:
         await telemetry.measure(rows)
 
+    async def aged(self, now: float) -> None:
+        await self._gate.witness.catch_up()
+
     async def perform(self, work: Attempt) -> AsyncIterator[Message]:
         if objection := await self._gate.witness.objection(work, work.deadline - self._clock()):
             yield Attempted(work, objection, 0)

@@ -12,18 +12,22 @@ from typing import Any, Protocol
 
 from msgspec import Raw
 from msgspec.structs import replace
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, delete, func, select
 
 from checkrein.errors import UnavailableError
 from checkrein.messages import MARKS_TOPIC
 from checkrein.shell.database import Database
 from checkrein.shell.state import Letter
-from checkrein.shell.step import Step
+from checkrein.shell.step import Step, first_id_at, time_of
 from checkrein_executor.messages import Attempt, Outcome
 from checkrein_executor.tables import LINEAGE, MARKS
 
 # A restore loses the latest commits, and marks are published very nearly in the order of their commits.
 LATEST_MARKS = 1000
+# A mark is dropped once there is one so much newer. That is more than the clocks of replicas should differ.
+KEEP_MARKS_SECONDS = 600
+
+_PRUNE = delete(MARKS).where(MARKS.c.id < bindparam("before"))
 
 _UNWITNESSED = Outcome("retry", "The call could not start, because Kafka or the database is away.", "unreachable")
 _OVERTAKEN = Outcome("unknown", "The database was restored as the call was about to start.", "interrupted")
@@ -49,6 +53,8 @@ class Witness:
         if self._broker is None:
             return attempt
         step.append(MARKS, mark := step.new_id("mark"))
+        if mark.endswith("00"):  # One in 256, so that it costs the others nothing.
+            step.execute(_PRUNE, [(first_id_at("mark", step.now - KEEP_MARKS_SECONDS),)])
         return replace(attempt, mark=mark, restored_at=self.restored_at)
 
     async def objection(self, attempt: Attempt, seconds: float) -> Outcome | None:
@@ -82,11 +88,18 @@ class Witness:
                 pairs = (record.decode(errors="replace").partition(" ") for record in records)
                 marks = {mark for name, _, mark in pairs if name == self._name and mark}
                 restored_at = await self._database.write(lambda connection: _compare(connection, marks))
-            if restored_at != self.restored_at:
-                log.warning(
-                    "this database was restored from a backup. `checkrein stops` shows if calls are held for it"
-                )
-            self.restored_at, self._checked = restored_at, interruptions
+            self._learn(restored_at)
+            self._checked = interruptions
+
+    async def catch_up(self) -> None:
+        """Learn of a restore that another replica has declared. Raises UnavailableError."""
+        if self._database and not self._database.exclusive:
+            self._learn((await self._database.read(_lineage)).restored_at)
+
+    def _learn(self, restored_at: float) -> None:
+        if restored_at > self.restored_at:
+            log.warning("this database was restored from a backup. `checkrein stops` shows if calls are held for it")
+            self.restored_at = restored_at
 
     async def _publish(self, mark: str) -> None:
         assert self._broker
@@ -99,7 +112,8 @@ def declare_backup(connection: Connection) -> None:
 
 
 def declare_restore(connection: Connection) -> None:
-    connection.execute(LINEAGE.update().values(restored_at=time.time(), is_backup=False))
+    restored_at = max(time.time(), _lineage(connection).restored_at + 1)  # The last one's clock may have been ahead.
+    connection.execute(LINEAGE.update().values(restored_at=restored_at, is_backup=False))
 
 
 def _lineage(connection: Connection) -> Any:
@@ -109,7 +123,10 @@ def _lineage(connection: Connection) -> Any:
 def _compare(connection: Connection, marks: set[str]) -> float:
     """Declare a restore if any of these marks is missing, and enter them, so that it is declared once."""
     connection.execute(LINEAGE.update().values(witnessed=True))  # This also keeps replicas in line.
-    if lost := marks.difference(connection.scalars(select(MARKS.c.id).where(MARKS.c.id.in_(marks)))):
+    missing = marks.difference(connection.scalars(select(MARKS.c.id).where(MARKS.c.id.in_(marks))))
+    oldest, newest = connection.execute(select(func.min(MARKS.c.id), func.max(MARKS.c.id))).one()
+    pruned_below = min(oldest, first_id_at("mark", time_of(newest) - KEEP_MARKS_SECONDS + 1)) if newest else ""
+    if lost := {mark for mark in missing if mark >= pruned_below}:
         connection.execute(MARKS.insert(), [{"id": mark} for mark in lost])
         declare_restore(connection)
     return float(_lineage(connection).restored_at)

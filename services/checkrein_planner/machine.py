@@ -156,8 +156,9 @@ def _observe(config: Config, toolbox: Toolbox, step: Step, run: StoredRun, arriv
     """Apply the executor's reports in their own order, each once."""
     if arrived.number > run.reports:
         run.early_reports[arrived.number] = arrived
-    while report := run.early_reports.pop(run.reports + 1, None):
-        run.reports += 1
+    restated = arrived.number if arrived.restates else 0
+    while run.early_reports and (number := min(run.early_reports)) <= max(run.reports + 1, restated):
+        report, run.reports = run.early_reports.pop(number), number
         run.keep_masked(report.sensitive)
         limits.spend(config, step, run, Usage(seconds=report.seconds))
         for member in lineage(step, run) if report.effects else ():

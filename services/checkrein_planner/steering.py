@@ -12,11 +12,10 @@ from checkrein_planner.state import StoredRun, topmost
 
 def request_halt(step: Step, run: StoredRun, cancel: Cancel) -> Refusal | None:
     status, halting = run.standing.status, run.halts_requested > run.halts_finished
-    if (
-        run.purging
-        or status == ("rolled_back" if cancel.rollback else "cancelled")
-        or (halting and run.rollback >= cancel.rollback)
-    ):
+    if run.purging or status == ("rolled_back" if cancel.rollback else "cancelled"):
+        return None
+    if halting and run.rollback >= cancel.rollback:
+        _send_halt(step, run)  # A restore may have lost the first, or its answer.
         return None
     if not cancel.rollback and status in FINAL_STATUSES:
         return Refusal(409, "run_ended", f"The run is already {status}. To take its effects back, roll it back.")
@@ -31,8 +30,14 @@ def request_halt(step: Step, run: StoredRun, cancel: Cancel) -> Refusal | None:
     if run.unsent:
         run.reply, run.unsent = None, []
     step.record(run, "run.rollback_requested" if cancel.rollback else "run.cancel_requested", by=cancel.caller.name)
-    step.send("executor", HaltRequested(run.subject, run.halts_requested, run.turns, cancel.rollback))
+    _send_halt(step, run)
     return None
+
+
+def _send_halt(step: Step, run: StoredRun) -> None:
+    serving = run.delegation.call_id if run.delegation else run.question.id if run.question else None
+    halt = HaltRequested(run.subject, run.halts_requested, run.turns, run.rollback, run.reports, serving)
+    step.send("executor", halt)
 
 
 def let_go_on(config: Config, step: Step, run: StoredRun, resume: Resume) -> Refusal | None:

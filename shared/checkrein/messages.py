@@ -109,11 +109,16 @@ class TurnProposed(RunMessage, tag="turn_proposed.1"):
 
 
 class HaltRequested(RunMessage, tag="halt_requested.1"):
-    """Planner to executor: cancel, and maybe roll back. `turns` have been proposed, and no more will be."""
+    """Planner to executor: cancel, and maybe roll back. `turns` have been proposed, and no more will be.
+
+    It has applied so many `reports`, and has yet to answer the call that it is `serving`.
+    """
 
     number: int
     turns: int
     rollback: bool
+    reports: int = 0
+    serving: Id | None = None
 
 
 class Handover(Struct, frozen=True):
@@ -144,6 +149,7 @@ class Reported(RunMessage, tag="reported.1"):
     """Executor to planner: what has changed since the report before. The planner applies them by `number`.
 
     `cut` says which of the `results` were truncated, and `untrusted` what the model will have read with them.
+    One that `restates` the run waits for no earlier one, since a restore may have lost that.
     """
 
     number: int
@@ -156,6 +162,7 @@ class Reported(RunMessage, tag="reported.1"):
     handed: list[Handover] = []
     cut: list[int] = []
     untrusted: list[str] = []
+    restates: bool = False
     sensitive: list[str] = []
 
 

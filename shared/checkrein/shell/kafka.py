@@ -46,7 +46,8 @@ OWN_TOPICS = {
     messages.MARKS_TOPIC,
 }
 # The latest marks must outlast any idle time, so they are dropped by size alone.
-_RETENTION = {messages.MARKS_TOPIC: {"retention.ms": "-1", "retention.bytes": "16777216", "segment.bytes": "16777216"}}
+# Confluent Cloud refuses segments under 50 MiB.
+_RETENTION = {messages.MARKS_TOPIC: {"retention.ms": "-1", "retention.bytes": "16777216", "segment.bytes": "52428800"}}
 
 log = logging.getLogger("checkrein")
 

@@ -9,6 +9,7 @@ import random
 import time
 from collections import Counter, deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
@@ -31,6 +32,7 @@ MAX_BATCH_MESSAGES = 1000
 MAX_CONFLICTS = 3
 OUTAGE_RETRY_SECONDS = 0.5
 POLL_SECONDS = 0.5
+LINGER_SECONDS = 5.0
 
 log = logging.getLogger("checkrein")
 
@@ -52,7 +54,10 @@ class _Delivery:
 
 
 class Shell:
-    """`publish` hands letters to Kafka, and returns once they are acknowledged."""
+    """`publish` hands letters to Kafka, and returns once they are acknowledged.
+
+    They then stay in the outbox for `linger_seconds`, so that a backup holds those that nobody had read yet.
+    """
 
     def __init__(
         self,
@@ -62,6 +67,7 @@ class Shell:
         *,
         clock: Callable[[], float] = time.time,
         entropy: random.Random | None = None,
+        linger_seconds: float = 0,
     ) -> None:
         entropy = entropy or random.Random()
         worker = f"worker_{entropy.getrandbits(64):016x}"
@@ -70,7 +76,8 @@ class Shell:
         self.watchers = Watchers(float("inf") if store.database.exclusive else POLL_SECONDS)
         self.after_commit: list[Callable[[Batch], None]] = []
         self._troubles: dict[str, str] = {}
-        self._publish = publish
+        self._publish, self._linger_seconds = publish, linger_seconds
+        self._leaving = asyncio.Event()
         self._sweeper = Sweeper(self.process, store)
         self._inbox: deque[_Delivery] = deque()
         self._wake = asyncio.Event()
@@ -133,6 +140,7 @@ class Shell:
     def stop_starting(self) -> None:
         """Start no more work. What would have started waits in the store, for this process's successor."""
         self.process.draining = True
+        self._leaving.set()
         self.watchers.release()
 
     async def drain(self, seconds: float) -> None:
@@ -272,4 +280,7 @@ class Shell:
             self.note_trouble("outbox", "the outbox holds messages for Kafka. Set CHECKREIN_KAFKA to have them sent.")
             return
         await self._publish(bag.letters)
+        if self._linger_seconds:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._leaving.wait(), self._linger_seconds)
         yield mail.Delivered(bag.id)

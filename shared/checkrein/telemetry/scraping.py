@@ -26,7 +26,7 @@ MEASURE_SECONDS = 4
 
 READY = Gauge("checkrein_ready", "1 if /readyz would answer 200, for each service in this process.", "service")
 TASKS = Gauge("checkrein_tasks", "Requests to models, tools and subscribers that are under way.", "service")
-OUTBOX = Gauge("checkrein_outbox_messages", "Commits whose messages are not yet on Kafka.", "service")
+OUTBOX = Gauge("checkrein_outbox_messages", "Commits whose messages are not yet on Kafka, or only just.", "service")
 OUTBOX_AGE = Gauge("checkrein_outbox_oldest_age_seconds", "How long the oldest of them has waited.", "service")
 LAG = Gauge("checkrein_consumer_lag", "Kafka records that a service has yet to commit.", "service", "topic")
 
