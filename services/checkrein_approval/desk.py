@@ -11,7 +11,7 @@ from checkrein.messages import APPROVALS_TOPIC, ApprovalSettled, Permit
 from checkrein.permits import PERMIT_SECONDS, sign_permit
 from checkrein.resources import ApprovalStatus
 from checkrein.shell.step import Event, Step
-from checkrein_approval import deliveries
+from checkrein_approval.notifying import deliveries
 from checkrein_approval.state import StoredApproval
 
 

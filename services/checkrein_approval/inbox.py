@@ -14,7 +14,8 @@ from checkrein.oversight import Identity, Period
 from checkrein.resources import Approval, Page
 from checkrein.shell.loop import Shell
 from checkrein.shell.step import decoder
-from checkrein_approval.state import APPROVALS, StoredApproval
+from checkrein_approval.state import StoredApproval
+from checkrein_approval.tables import APPROVALS
 from checkrein_approval.votes import awaits
 
 MAX_LOOKED_AT = 2000

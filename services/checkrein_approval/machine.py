@@ -6,8 +6,9 @@ from checkrein.permits import call_digest
 from checkrein.resources import Approval, moment
 from checkrein.shell.step import Due, Orphaned
 from checkrein.values import digest
-from checkrein_approval import deliveries, retention, votes
+from checkrein_approval import retention, votes
 from checkrein_approval.desk import Desk
+from checkrein_approval.notifying import deliveries
 from checkrein_approval.state import Delivery, StoredApproval
 
 Incoming = ApprovalWanted | Purge | votes.Voted | deliveries.Attempted | Due | Orphaned

@@ -2,7 +2,8 @@
 
 from checkrein.messages import Purge
 from checkrein.shell.step import Step
-from checkrein_approval.state import APPROVALS, DELIVERIES, Tombstone
+from checkrein_approval.state import Tombstone
+from checkrein_approval.tables import APPROVALS, DELIVERIES
 
 
 def purge(step: Step, message: Purge) -> None:

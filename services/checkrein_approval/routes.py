@@ -12,8 +12,9 @@ from checkrein.messages import DECISIONS_TOPIC, Record
 from checkrein.resources import Approval, Page
 from checkrein.shell.loop import Shell
 from checkrein_approval import inbox
-from checkrein_approval.state import APPROVALS, StoredApproval, signal
+from checkrein_approval.state import StoredApproval, signal
 from checkrein_approval.systems import UnsignedError, read_decision
+from checkrein_approval.tables import APPROVALS
 from checkrein_approval.votes import Voted
 
 

@@ -12,10 +12,11 @@ from checkrein.shell.step import Step
 from checkrein.telemetry.census import Rows
 from checkrein.telemetry.logs import working_for
 from checkrein.telemetry.spans import Trace
-from checkrein_approval import courier, deliveries, machine, telemetry
+from checkrein_approval import machine, telemetry
 from checkrein_approval.desk import Desk
-from checkrein_approval.state import TABLES
+from checkrein_approval.notifying import courier, deliveries
 from checkrein_approval.systems import read_decision
+from checkrein_approval.tables import TABLES
 
 
 class Approvals(Service):

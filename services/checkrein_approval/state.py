@@ -1,16 +1,14 @@
-"""Approvals and deliveries as they are stored, and their tables."""
+"""Approvals and deliveries as they are stored."""
 
 from collections.abc import Collection
 from typing import Any, Literal
 
 from msgspec import Raw, field
-from sqlalchemy import Column, Double, Index, Text
 
 from checkrein.demands import sits_on
 from checkrein.messages import ApprovalWanted
 from checkrein.resources import Approval, ApprovalStatus, Panel, Vote, moment
 from checkrein.shell.state import RunState, State
-from checkrein.shell.tables import Tables, fixed_column, sparse_index
 
 
 class StoredApproval(RunState):
@@ -133,32 +131,3 @@ class Tombstone(State):
 
 def signal(tenant: str, run_id: str | None) -> str:
     return f"approvals {tenant} {run_id}"
-
-
-TABLES = Tables("approval")
-TABLES.states(Tombstone, "tombstones")
-
-DELIVERIES = TABLES.states(
-    Delivery,
-    "deliveries",
-    fixed_column("tenant"),
-    fixed_column("run_id"),
-    Index("approval_deliveries_by_run", "tenant", "run_id"),
-)
-
-APPROVALS = TABLES.states(
-    StoredApproval,
-    "requests",
-    fixed_column("tenant"),
-    fixed_column("requester"),
-    fixed_column("run_id"),
-    Column("status", Text, nullable=False),
-    Column("open_until", Double),
-    Column("waited", Double),
-    sparse_index("approval_requests_by_deadline", "tenant", "open_until", "id", on="open_until"),
-    sparse_index("approval_requests_by_wait", "tenant", "id", "waited", on="waited"),
-    Index("approval_requests_by_tenant", "tenant", "id"),
-    Index("approval_requests_by_status", "tenant", "status", "id"),
-    Index("approval_requests_by_requester", "tenant", "requester", "status", "id"),
-    Index("approval_requests_by_run", "tenant", "run_id", "id"),
-)

@@ -5,7 +5,8 @@ from checkrein.telemetry.census import Rows, age_seconds, by_status
 from checkrein.telemetry.metrics import WAIT_SECONDS, Counter, Gauge, Histogram
 from checkrein.telemetry.spans import Attributes, Span, Trace
 from checkrein.traces import span_id
-from checkrein_approval.state import APPROVALS, StoredApproval
+from checkrein_approval.state import StoredApproval
+from checkrein_approval.tables import APPROVALS
 
 SETTLED = Counter("checkrein_approvals_total", "Approvals that were settled.", "tool", "level", "status")
 WAITS = Histogram("checkrein_approval_wait_seconds", "How long they had waited.", "level", bounds=WAIT_SECONDS)

@@ -24,7 +24,7 @@ from checkrein_eval.scratch import Scratch, Stepper
 from checkrein_eval.stand_ins import Reminded, RemindedPlanner, StandInExecutor
 from checkrein_eval.world import OffScriptError, World
 from checkrein_executor.service import Executor
-from checkrein_planner.conversations import take_up
+from checkrein_planner.handlers.conversations import take_up
 from checkrein_planner.messages import Answer, Start
 from checkrein_planner.service import Planner
 from checkrein_planner.state import StoredRun

@@ -9,7 +9,8 @@ from checkrein.messages import Handover, Reported
 from checkrein.resources import Effect, Outcome, Reason
 from checkrein.shell.brakes import Brakes
 from checkrein.shell.step import Step, encode
-from checkrein_executor import caps, history, results
+from checkrein_executor import results
+from checkrein_executor.checks import caps, history
 from checkrein_executor.gate import Gate, business_key
 from checkrein_executor.ledger import Call, Claim, Denial, Entry, Ledger
 from checkrein_executor.messages import Attempt, Purpose

@@ -16,10 +16,10 @@ from checkrein.messages import Mandate, Permit, Proposal, Subject
 from checkrein.outbound import Outbound
 from checkrein.shell.step import Step
 from checkrein.values import to_json
+from checkrein_executor.checks.policy import Requirement
 from checkrein_executor.gate import Gate
 from checkrein_executor.ledger import Call, Denial, Ledger
 from checkrein_executor.messages import Attempt
-from checkrein_executor.policy import Requirement
 from checkrein_executor.tables import TABLES
 from checkrein_executor.tools.registry import register_tools
 

@@ -16,11 +16,11 @@ from checkrein.permits import call_digest, is_genuine
 from checkrein.resources import moment
 from checkrein.shell.step import Step
 from checkrein.values import digest, parse_arguments
-from checkrein_executor import caps, closures
-from checkrein_executor.family import family
-from checkrein_executor.history import earlier_calls
+from checkrein_executor.checks import caps, closures
+from checkrein_executor.checks.family import family
+from checkrein_executor.checks.history import earlier_calls
+from checkrein_executor.checks.policy import EDITED, Requirement, apply_policy
 from checkrein_executor.ledger import Call, Claim, Denial, Ledger
-from checkrein_executor.policy import EDITED, Requirement, apply_policy
 from checkrein_executor.tools.registry import Registered
 from checkrein_executor.witness import Witness
 

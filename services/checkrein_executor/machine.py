@@ -11,12 +11,12 @@ from checkrein.errors import not_found
 from checkrein.messages import ApprovalSettled, HaltRequested, Purge, Served, TurnProposed, call_id, run_of
 from checkrein.shell.brakes import Brakes, Nudged, Ticket
 from checkrein.shell.step import Due, Orphaned, Step
-from checkrein_executor import approvals, attempts, facts, handovers, restores, retention, rollback, unknowns
 from checkrein_executor.books import Books
+from checkrein_executor.checks.stops import Switched, switch
 from checkrein_executor.gate import CANCELLED, EXPIRED, Gate
 from checkrein_executor.ledger import Call, Denial, Ledger
+from checkrein_executor.lifecycle import approvals, attempts, facts, handovers, restores, retention, rollback, unknowns
 from checkrein_executor.messages import Attempted, Resolve
-from checkrein_executor.stops import Switched, switch
 
 _SKIPPED = Denial("skipped", "An earlier call of this turn did not work, so this one did not run.")
 _LISTENERS = {"probe": unknowns.hear_probe, "fact": facts.hear}

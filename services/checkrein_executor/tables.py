@@ -5,9 +5,9 @@ from sqlalchemy import Boolean, Column, Double, Integer, Table, Text
 from checkrein.shell.brakes import Brake, Ticket
 from checkrein.shell.meters import Meter
 from checkrein.shell.tables import Identifier, Tables, sparse_index
-from checkrein_executor.closures import Closure
+from checkrein_executor.checks.closures import Closure
+from checkrein_executor.checks.stops import Switchboard
 from checkrein_executor.ledger import Claim, Ledger
-from checkrein_executor.stops import Switchboard
 
 TABLES = Tables("executor")
 TABLES.states(Claim, "claims")

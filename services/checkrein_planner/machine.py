@@ -13,25 +13,13 @@ from checkrein.messages import Purge, Reported, Subject, SubjectSought, TurnProp
 from checkrein.resources import DirectCall, Usage
 from checkrein.shell.brakes import Brakes, Nudged, Ticket
 from checkrein.shell.step import Due, Orphaned, Step
-from checkrein_planner import (
-    canaries,
-    comparison,
-    direct,
-    erasure,
-    fallbacks,
-    limits,
-    loops,
-    retention,
-    standing,
-    starting,
-    steering,
-    thinking,
-    versions,
-)
 from checkrein_planner.abilities import memory, plans, questions, serving, sub_agents
 from checkrein_planner.context import room, upkeep
 from checkrein_planner.context.toolbox import Toolbox
+from checkrein_planner.lifecycle import direct, fallbacks, limits, loops, standing, starting, steering, thinking
 from checkrein_planner.messages import Answer, Answered, Cancel, Failure, Resume, Start, Stirred, Wrote
+from checkrein_planner.privacy import erasure, retention
+from checkrein_planner.rollout import canaries, comparison, versions
 from checkrein_planner.state import Search, Standing, StoredRun, agent_of, lineage
 
 _AGENT_REMOVED = Standing("failed", "agent_removed", "The run's agent or model is no longer in the config.")

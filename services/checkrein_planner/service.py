@@ -14,15 +14,16 @@ from checkrein.shell.step import Step
 from checkrein.shell.store import Store
 from checkrein.telemetry.census import Rows
 from checkrein.telemetry.spans import Trace
-from checkrein_planner import erasure, machine, retention, telemetry, triggers
+from checkrein_planner import machine, telemetry, triggers
 from checkrein_planner.backlog import Backlog
-from checkrein_planner.canaries import Review
 from checkrein_planner.context.chores import Chores
 from checkrein_planner.context.toolbox import Toolbox
 from checkrein_planner.context.transcript import Transcripts
 from checkrein_planner.messages import Answered, Ask, Failure, Reply
 from checkrein_planner.model.client import ModelClient
-from checkrein_planner.prompt import Prompt
+from checkrein_planner.model.prompt import Prompt
+from checkrein_planner.privacy import erasure, retention
+from checkrein_planner.rollout.canaries import Review
 from checkrein_planner.routing.router import Router
 from checkrein_planner.tables import RUNS, TABLES
 

@@ -7,8 +7,8 @@ from checkrein.shell.meters import Meter
 from checkrein.shell.state import Bookmark
 from checkrein.shell.tables import Identifier, Tables, fixed_column, sparse_index
 from checkrein_planner.abilities.memory import Shelf
+from checkrein_planner.rollout.versions import Rollout
 from checkrein_planner.state import Intake, Search, StoredRun
-from checkrein_planner.versions import Rollout
 
 TABLES = Tables("planner")
 TABLES.states(Bookmark, "bookmarks")

@@ -12,7 +12,7 @@ from checkrein.shell.store import Store
 from checkrein.shell.tables import Tables
 from checkrein_eval.scratch import Scratch, Stepper
 from checkrein_executor.service import Executor
-from checkrein_planner import conversations
+from checkrein_planner.handlers import conversations
 from checkrein_planner.messages import Start
 from checkrein_planner.service import Planner
 from checkrein_planner.state import StoredRun

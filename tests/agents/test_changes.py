@@ -5,10 +5,10 @@ import json
 import pytest
 
 from checkrein.messages import SubjectSought
-from checkrein_executor.stops import Switched
-from checkrein_planner import erasure
+from checkrein_executor.checks.stops import Switched
 from checkrein_planner.messages import Answer, Cancel, Resume, Start
-from checkrein_planner.retention import Aged
+from checkrein_planner.privacy import erasure
+from checkrein_planner.privacy.retention import Aged
 from tests.agents.bench import OPERATOR, SHOP, Bench, answer
 from tests.world import call
 

@@ -10,7 +10,7 @@ from checkrein.config.schema import Config
 from checkrein.outbound import Outbound
 from checkrein_planner.messages import Ask
 from checkrein_planner.model.client import ModelClient
-from checkrein_planner.prompt import Prompt
+from checkrein_planner.model.prompt import Prompt
 from deploy.local import Platform
 from deploy.local.model import LocalModel
 from tests.providers.asking import SUBJECT, listed

@@ -9,9 +9,10 @@ from checkrein.demands import Demand
 from checkrein.messages import ApprovalWanted, Subject
 from checkrein.shell.step import Due, Orphaned, Step, encode
 from checkrein_approval import machine
-from checkrein_approval.deliveries import MAX_PAUSE_SECONDS, Attempted
 from checkrein_approval.desk import Desk
-from checkrein_approval.state import TABLES, Delivery
+from checkrein_approval.notifying.deliveries import MAX_PAUSE_SECONDS, Attempted
+from checkrein_approval.state import Delivery
+from checkrein_approval.tables import TABLES
 
 CHAT = Config(notifications={"chat": {"webhook": {"url": "http://127.0.0.1/", "body": {}}}})
 

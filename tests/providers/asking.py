@@ -8,7 +8,7 @@ from checkrein.messages import Subject
 from checkrein.outbound import Response
 from checkrein_planner.messages import Ask
 from checkrein_planner.model.client import ModelClient
-from checkrein_planner.prompt import Prompt
+from checkrein_planner.model.prompt import Prompt
 
 SUBJECT = Subject("run_1", "default", "shop", "support", "1" * 32)
 TASK = {"role": "user", "content": "Hello"}

@@ -8,8 +8,8 @@ from checkrein.config.loading import load_config
 from checkrein.config.models import Model
 from checkrein.config.providers import PROVIDERS
 from checkrein.errors import ConfigError
+from checkrein_planner.model.prompt import Prompt
 from checkrein_planner.model.truncation import Truncations
-from checkrein_planner.prompt import Prompt
 from tests.providers.asking import TASK, Network, ask, listed
 from tests.providers.server import tool_call, whole
 

@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 
 from checkrein.shell.brakes import Brake, Ticket
+from checkrein_executor.checks.stops import Switchboard
 from checkrein_executor.ledger import Ledger
 from checkrein_executor.messages import Attempt
-from checkrein_executor.stops import Switchboard
 from checkrein_planner.state import StoredRun
 from tests.simulation.database import SERVICE_TABLES
 from tests.simulation.workload import CONFIG

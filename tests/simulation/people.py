@@ -8,8 +8,8 @@ from checkrein.api.requests import Ballot, NewRun, Resolution, Resumption, RunWa
 from checkrein.api.routes import Caller, Request
 from checkrein.errors import Refusal, UnavailableError
 from checkrein_approval.state import StoredApproval
+from checkrein_executor.checks.stops import Switchboard
 from checkrein_executor.ledger import Ledger
-from checkrein_executor.stops import Switchboard
 from checkrein_planner.state import StoredRun
 from tests.simulation.loop import now
 from tests.simulation.workload import AMOUNTS, CONFIG, RULED

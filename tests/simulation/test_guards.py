@@ -11,7 +11,9 @@ from checkrein.shell.loop import Shell
 from checkrein.shell.state import Mailbag
 from checkrein.shell.step import Step
 from checkrein_approval import state, votes
-from checkrein_executor import approvals, attempts, caps, gate, ledger, machine
+from checkrein_executor import gate, ledger, machine
+from checkrein_executor.checks import caps
+from checkrein_executor.lifecycle import approvals, attempts
 from tests.simulation.brakes import CROWDED, LEFT_OVER, OVER_CAP, STOPPED
 from tests.simulation.policy import FORBIDDEN, UNAPPROVED, UNCONFIRMED, UNREAD
 from tests.simulation.promises import ARGUMENTS_TWICE, CALL_TWICE

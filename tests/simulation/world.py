@@ -10,8 +10,8 @@ from unittest.mock import patch
 
 from checkrein.shell.brakes import Brake
 from checkrein_approval.state import StoredApproval
+from checkrein_executor.checks.stops import Switchboard
 from checkrein_executor.ledger import Claim, Ledger
-from checkrein_executor.stops import Switchboard
 from checkrein_planner.model import client
 from checkrein_planner.state import StoredRun
 from tests.simulation.brakes import Inspector

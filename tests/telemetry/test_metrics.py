@@ -9,7 +9,7 @@ from starlette.requests import Request
 from checkrein.errors import Refusal
 from checkrein.telemetry.census import by_status
 from checkrein.telemetry.scraping import Scrapes
-from checkrein_approval.state import APPROVALS
+from checkrein_approval.tables import APPROVALS
 from checkrein_planner.tables import RUNS
 from deploy.local.prometheus import MONITORING, promtool
 from tests.e2e.api import problem

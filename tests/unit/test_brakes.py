@@ -8,7 +8,7 @@ from checkrein.config.brakes import Guarded
 from checkrein.resources import Stop, moment
 from checkrein.shell.brakes import Brake, Brakes, Ticket
 from checkrein.shell.step import Due, Step, encode
-from checkrein_executor import stops
+from checkrein_executor.checks import stops
 from checkrein_executor.tables import TABLES
 
 

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from checkrein.config.schema import Tool
 from checkrein.demands import Demand, necessary, sits_on
 from checkrein.resources import Panel
-from checkrein_executor.policy import apply_policy
+from checkrein_executor.checks.policy import apply_policy
 
 seeded = settings(derandomize=True, database=None, deadline=None)
 roles = st.sets(st.sampled_from("abc")).map(lambda chosen: tuple(sorted(chosen)))

@@ -12,12 +12,12 @@ from checkrein.redaction.masks import is_masked
 from checkrein.resources import Panel
 from checkrein.shell.step import Step
 from checkrein.values import to_json
-from checkrein_executor import caps
-from checkrein_executor.basis import counter_mark
-from checkrein_executor.history import earlier_calls
+from checkrein_executor.checks import caps
+from checkrein_executor.checks.history import earlier_calls
+from checkrein_executor.checks.marks import Marks
+from checkrein_executor.checks.policy import Requirement
 from checkrein_executor.ledger import Call, Charge, Denial, Ledger
-from checkrein_executor.marks import Marks
-from checkrein_executor.policy import Requirement
+from checkrein_executor.lifecycle.basis import counter_mark
 from checkrein_executor.replay.blanks import BLANK, blank_in, constrained_blank
 from checkrein_executor.replay.gates import Gates, Omissions
 from checkrein_executor.replay.past import Deed, Told

@@ -13,7 +13,7 @@ from checkrein.errors import InvalidInputError
 from checkrein.expressions.cel import Scope, variables
 from checkrein.outbound import Outbound
 from checkrein.values import digest
-from checkrein_executor.marks import Marks, mark, marks_of
+from checkrein_executor.checks.marks import Marks, mark, marks_of
 from checkrein_executor.messages import Attempt, Outcome
 from checkrein_executor.sandbox.site import Site
 from checkrein_executor.sandbox.tools import process_runtime

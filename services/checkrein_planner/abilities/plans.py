@@ -9,7 +9,7 @@ from checkrein.shell.step import Step
 from checkrein.values import to_json
 from checkrein_planner.abilities.results import give
 from checkrein_planner.context import transcript
-from checkrein_planner.loops import code_of
+from checkrein_planner.lifecycle.loops import code_of
 from checkrein_planner.state import StoredRun
 
 MAX_PAST_STEPS = 40

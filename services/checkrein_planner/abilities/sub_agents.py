@@ -11,8 +11,8 @@ from checkrein.messages import Ancestor, Handover, Served
 from checkrein.resources import FINAL_STATUSES
 from checkrein.shell.step import Step
 from checkrein.values import to_json
-from checkrein_planner import steering
 from checkrein_planner.abilities.results import decline, give
+from checkrein_planner.lifecycle import steering
 from checkrein_planner.messages import Cancel, Parent, Start, Stirred
 from checkrein_planner.state import Delegation, Standing, StoredRun
 

@@ -25,7 +25,7 @@ from checkrein_planner.messages import (
     Summarised,
 )
 from checkrein_planner.model.client import ModelClient
-from checkrein_planner.prompt import Prompt
+from checkrein_planner.model.prompt import Prompt
 from checkrein_planner.routing.router import Router
 
 _SUMMARISE = (

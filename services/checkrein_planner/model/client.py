@@ -15,11 +15,11 @@ from checkrein.traces import traceparent
 from checkrein.values import parse_leniently
 from checkrein_planner.messages import Answered, Ask, Failure, Wrote
 from checkrein_planner.model.failures import failure
+from checkrein_planner.model.prompt import Prompt
 from checkrein_planner.model.replies import Reading, read_completion
 from checkrein_planner.model.requests import Requests
 from checkrein_planner.model.streams import Stream
 from checkrein_planner.model.truncation import BYTES_PER_TOKEN, Truncations
-from checkrein_planner.prompt import Prompt
 
 # Each draft is a commit of the whole text so far, so they come less often as it grows.
 DRAFT_SECONDS = 0.1

@@ -6,8 +6,8 @@ from checkrein.config.models import Model
 from checkrein.shell.step import encode
 from checkrein_planner.messages import Ask
 from checkrein_planner.model.histories import fit_history
+from checkrein_planner.model.prompt import Prompt
 from checkrein_planner.model.schemas import plain_tools
-from checkrein_planner.prompt import Prompt
 
 _OURS = ("model", "messages", "tools", "stream")
 _REFUSED_WITHOUT_TOOLS = ("tool_choice", "parallel_tool_calls")

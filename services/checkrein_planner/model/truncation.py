@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 from checkrein.shell.recent import Recent
 from checkrein.shell.step import decoder
+from checkrein_planner.model.prompt import Prompt
 from checkrein_planner.model.texts import answer_in
-from checkrein_planner.prompt import Prompt
 
 # The smallest window in use holds about this much.
 SMALLEST_WINDOW_TOKENS = 2048

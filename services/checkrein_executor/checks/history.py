@@ -9,7 +9,7 @@ from msgspec import Raw, json
 
 from checkrein.shell.state import Payload
 from checkrein.shell.step import Step, encode
-from checkrein_executor.family import family
+from checkrein_executor.checks.family import family
 from checkrein_executor.ledger import Ledger
 
 MAX_LATEST_BYTES = 2000

@@ -5,7 +5,7 @@ from checkrein.config.schema import Config
 from checkrein.shell.state import State
 from checkrein.shell.step import Step
 from checkrein.values import digest
-from checkrein_executor.family import family
+from checkrein_executor.checks.family import family
 from checkrein_executor.ledger import Denial, Ledger
 
 

@@ -12,8 +12,8 @@ from checkrein.shell.state import Payload
 from checkrein.shell.step import Orphaned, Step, decoder, encode
 from checkrein.shell.store import Store
 from checkrein.shell.tables import PAYLOADS
-from checkrein_planner import retention
 from checkrein_planner.abilities.memory import Shelf
+from checkrein_planner.privacy import retention
 from checkrein_planner.state import Search, StoredRun
 from checkrein_planner.tables import RUNS, SHELVES, TRANSCRIPTS
 

@@ -5,10 +5,10 @@ from typing import Any
 
 from checkrein.config.brakes import Cap
 from checkrein.errors import InvalidInputError
-from checkrein_executor import caps
 from checkrein_executor.books import Books
+from checkrein_executor.checks import caps
+from checkrein_executor.checks.marks import mark
 from checkrein_executor.ledger import Call
-from checkrein_executor.marks import mark
 
 
 def basis_of(books: Books, call: Call) -> dict[str, Any]:

@@ -8,12 +8,13 @@ from checkrein.messages import Mandate, Subject
 from checkrein.resources import DirectCall, Run, Usage
 from checkrein.shell.step import Step
 from checkrein.traces import span_id
-from checkrein_planner import direct, standing, versions
 from checkrein_planner.abilities import output, plans
 from checkrein_planner.context import transcript
 from checkrein_planner.context.toolbox import Toolbox
+from checkrein_planner.lifecycle import direct, standing
 from checkrein_planner.messages import Start
 from checkrein_planner.model.histories import for_another_model
+from checkrein_planner.rollout import versions
 from checkrein_planner.state import Intake, StoredRun
 
 _PURGED = Refusal(410, "run_purged", "This request has been run already, and that run is no longer kept.")

@@ -18,7 +18,7 @@ from checkrein.resources import FINAL_STATUSES, RunEvent
 from checkrein.shell.loop import Shell
 from checkrein.shell.step import encode, usual_redactor
 from checkrein.values import to_json
-from checkrein_planner.events.telling import Heard
+from checkrein_planner.handlers.telling import Heard
 from checkrein_planner.state import StoredRun, step_signal
 from checkrein_planner.tables import RUNS, TRANSCRIPTS
 

@@ -12,9 +12,11 @@ from checkrein.errors import InvalidInputError, Refusal, not_found
 from checkrein.expressions.cel import Scope
 from checkrein.resources import Effect
 from checkrein.values import to_json
-from checkrein_executor import history, restores, results, stops
+from checkrein_executor import results
 from checkrein_executor.books import Books
+from checkrein_executor.checks import history, stops
 from checkrein_executor.ledger import Call, Denial
+from checkrein_executor.lifecycle import restores
 from checkrein_executor.messages import Attempted, Resolve
 
 MAX_PROBES = 100

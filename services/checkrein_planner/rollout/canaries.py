@@ -12,9 +12,9 @@ from checkrein.messages import Message
 from checkrein.resources import VersionFigures
 from checkrein.shell.step import Due, Step
 from checkrein.shell.store import Store
-from checkrein_planner import comparison
+from checkrein_planner.rollout import comparison
+from checkrein_planner.rollout.versions import Rollout, Ruling, rollout_of
 from checkrein_planner.state import StoredRun
-from checkrein_planner.versions import Rollout, Ruling, rollout_of
 
 REVIEW_SECONDS = 1.0
 

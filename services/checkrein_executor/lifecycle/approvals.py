@@ -10,12 +10,13 @@ from checkrein.expressions.templates import render
 from checkrein.messages import ApprovalSettled, ApprovalWanted, Briefing, Editable
 from checkrein.permits import PERMIT_SECONDS
 from checkrein.values import to_json
-from checkrein_executor import closures, results
-from checkrein_executor.basis import basis_of
+from checkrein_executor import results
 from checkrein_executor.books import Books
+from checkrein_executor.checks import closures
+from checkrein_executor.checks.policy import Requirement
 from checkrein_executor.gate import EXPIRED, UNSIGNED
 from checkrein_executor.ledger import Call, Denial
-from checkrein_executor.policy import Requirement
+from checkrein_executor.lifecycle.basis import basis_of
 
 MAX_SUMMARY_CHARACTERS = 500
 

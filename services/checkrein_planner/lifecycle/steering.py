@@ -5,7 +5,7 @@ from checkrein.errors import Refusal
 from checkrein.messages import HaltRequested
 from checkrein.resources import FINAL_STATUSES
 from checkrein.shell.step import Step
-from checkrein_planner import limits
+from checkrein_planner.lifecycle import limits
 from checkrein_planner.messages import Cancel, Resume
 from checkrein_planner.state import StoredRun, topmost
 

@@ -24,8 +24,8 @@ from checkrein.resources import moment
 from checkrein.smtp import MailError, send_mail
 from checkrein.traces import traceparent
 from checkrein.values import parse_leniently
-from checkrein_approval.deliveries import Attempt, Attempted
-from checkrein_approval.notices import write_notice
+from checkrein_approval.notifying.deliveries import Attempt, Attempted
+from checkrein_approval.notifying.notices import write_notice
 from checkrein_approval.state import Delivery
 
 ATTEMPT_SECONDS = 20

@@ -1,13 +1,14 @@
 """The handlers that list and delete what agents have noted."""
 
 from collections.abc import AsyncIterator
+from typing import Any
 
 from checkrein.api.requests import NoteFilter
 from checkrein.api.routes import Request
 from checkrein.config.schema import Config
 from checkrein.resources import Note, Page
 from checkrein.shell.loop import Shell
-from checkrein_planner.abilities.memory import Shelf, may_see, shelf_id
+from checkrein_planner.abilities.memory import Forget, Shelf, may_see, shelf_id
 from checkrein_planner.tables import SHELVES
 
 SHELVES_AT_ONCE = 100
@@ -24,6 +25,10 @@ async def list_notes(shell: Shell, config: Config, request: Request[NoteFilter, 
         if len(found) > query.limit:
             return Page(found[: query.limit], found[query.limit - 1].id)
     return Page(found)
+
+
+async def delete_note(shell: Shell, request: Request[Any, None]) -> object:
+    return await shell.ask("planner", Forget(request.id, request.caller))
 
 
 async def _shelves(shell: Shell, config: Config, tenant: str, query: NoteFilter) -> AsyncIterator[Shelf]:

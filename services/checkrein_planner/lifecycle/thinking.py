@@ -7,10 +7,10 @@ from checkrein.messages import call_id
 from checkrein.resources import Usage
 from checkrein.shell.brakes import Brakes, Hold
 from checkrein.shell.step import Step
-from checkrein_planner import answers, fallbacks, limits
 from checkrein_planner.context import transcript, upkeep
 from checkrein_planner.context.room import room_for
 from checkrein_planner.context.toolbox import Toolbox
+from checkrein_planner.lifecycle import answers, fallbacks, limits
 from checkrein_planner.messages import Answered, Ask, Chore, Failure, Reply
 from checkrein_planner.state import Standing, StoredRun, agent_of, topmost
 

@@ -1,13 +1,14 @@
 """From the gate to an outcome. A write is tried again only if it provably never arrived."""
 
 from checkrein.shell.brakes import Hold, Ticket
-from checkrein_executor import approvals, facts, handovers, restores, stops, unknowns
-from checkrein_executor.basis import basis_of
 from checkrein_executor.books import Books
+from checkrein_executor.checks import stops
+from checkrein_executor.checks.policy import Requirement
 from checkrein_executor.gate import PROCESSES
 from checkrein_executor.ledger import Call, Denial
+from checkrein_executor.lifecycle import approvals, facts, handovers, restores, unknowns
+from checkrein_executor.lifecycle.basis import basis_of
 from checkrein_executor.messages import Attempted, Outcome, Purpose
-from checkrein_executor.policy import Requirement
 
 RECHECK_SECONDS = 0.5
 MAX_ORPHANED_READINGS = 5

@@ -11,8 +11,8 @@ from checkrein.resources import DirectCall, OfferedTool, Toolset
 from checkrein.shell.loop import Shell
 from checkrein.traces import span_id_in, trace_id_in
 from checkrein.values import MAX_ARGUMENT_CHARACTERS, digest, to_json
-from checkrein_planner.admission import admit, idempotency_key, watch
 from checkrein_planner.backlog import Backlog
+from checkrein_planner.handlers.admission import admit, idempotency_key, watch
 from checkrein_planner.messages import Start
 
 

@@ -7,9 +7,10 @@ That holds for good for whatever was asked for before the restore. For the rest 
 from checkrein.messages import HaltRequested, Served
 from checkrein.shell.step import first_id_at
 from checkrein.values import digest
-from checkrein_executor import handovers, rollback, stops
 from checkrein_executor.books import Books
+from checkrein_executor.checks import stops
 from checkrein_executor.ledger import Call, Ledger
+from checkrein_executor.lifecycle import handovers, rollback
 
 FORGOTTEN = "The database was restored from a backup, and does not know whether this has been done since."
 _LOST = "The database was restored from a backup, which lost this call's answer."

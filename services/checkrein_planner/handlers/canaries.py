@@ -1,28 +1,18 @@
 """The planner's HTTP handlers for canaries. They show and change the caller's own tenant alone."""
 
-from functools import partial
 from typing import Any, Literal
 
-from checkrein.api import endpoints
 from checkrein.api.requests import CanaryRuling
-from checkrein.api.routes import Handler, Request
+from checkrein.api.routes import Request
 from checkrein.config.schema import Config
 from checkrein.config.versions import BASE
 from checkrein.errors import Refusal
 from checkrein.resources import Canary, Page, moment
 from checkrein.shell.loop import Shell
-from checkrein_planner.canaries import Ruled
-from checkrein_planner.comparison import figures
+from checkrein_planner.rollout.canaries import Ruled
+from checkrein_planner.rollout.comparison import figures
+from checkrein_planner.rollout.versions import Rollout, rollout_id
 from checkrein_planner.tables import ROLLOUTS
-from checkrein_planner.versions import Rollout, rollout_id
-
-
-def handlers(shell: Shell, config: Config) -> dict[endpoints.Endpoint, Handler]:
-    return {
-        endpoints.LIST_CANARIES: partial(list_canaries, shell, config),
-        endpoints.PROMOTE: partial(rule, shell, config, "promoted"),
-        endpoints.WITHDRAW: partial(rule, shell, config, "withdrawn"),
-    }
 
 
 async def list_canaries(shell: Shell, config: Config, request: Request[Any, None]) -> Page[Canary]:

@@ -1,0 +1,1 @@
+"""How an approval's events reach approval systems, chat and mail."""

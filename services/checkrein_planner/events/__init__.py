@@ -1,1 +1,0 @@
-"""A run as server-sent events. They are worked out from the run and its transcript, so none is ever stored."""
