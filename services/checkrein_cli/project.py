@@ -10,11 +10,12 @@ from checkrein_cli.terminal import say, say_json, table, warn
 def check(options: Namespace) -> None:
     from checkrein.config.descriptions import description_warnings, whitelist_warnings
     from checkrein.config.loading import load_config
+    from checkrein.config.staffing import staffing_warnings
     from checkrein_executor.sandbox.tools import try_sandboxes
 
     config = load_config(options.config)
     try_sandboxes(config)
-    warnings = (*description_warnings(config), *whitelist_warnings(config))
+    warnings = (*description_warnings(config), *whitelist_warnings(config), *staffing_warnings(config))
     warn(*(f"{options.config}: warning: {warning}" for warning in warnings))
     counts = {section: len(entries) for section, entries in config if isinstance(entries, dict | list)}
     counts["tools"] = len(tools := config.chosen_tools)

@@ -51,6 +51,26 @@ def test_check_prints_each_mistake_on_its_own_line(checkrein):
     assert [line.split(" ")[0] for line in refused.err.splitlines()] == ["checkrein.yaml:1:", "checkrein.yaml:2:"]
 
 
+@pytest.mark.parametrize(
+    ("asked", "warning"),
+    [
+        ("quorum: 2", "can need 2 with the role approver, and the principals have 1"),
+        ("rules: [{then: strict, approvers: [finance]}]", "approver and finance, and the principals have 0"),
+        ("rules: [{then: review, approvers: [finance]}]\n    escalation: {after: 1h, to: [approver]}", ""),
+        ("rules: [{then: confirm}]", ""),
+    ],
+)
+def test_check_warns_of_an_approval_that_nobody_could_give(checkrein, spawn, asked, warning):
+    checkrein("init")
+    config = Path("checkrein.yaml")
+    config.write_text(config.read_text().replace("    once_per:", f"    sandbox: false\n    {asked}\n    once_per:"))
+
+    out, err = spawn("check").communicate()
+
+    assert "is good" in out
+    assert warning in err if warning else err == ""
+
+
 def test_keys_prints_the_private_key_only_when_asked(checkrein):
     readable = checkrein("keys").out
     pair = ensure_keys(Path(".checkrein"))

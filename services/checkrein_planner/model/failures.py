@@ -21,7 +21,7 @@ _TOO_LONG = re.compile(
 )
 _REMEDIES = {
     **dict.fromkeys((401, 403), "Check its api_key."),
-    **dict.fromkeys((404, 405), "Check its base_url and model."),
+    **dict.fromkeys((404, 405), "Check its model, and its base_url, which usually ends in /v1."),
     **dict.fromkeys((301, 302, 307, 308), "Redirects are not followed, so correct its base_url."),
 }
 
