@@ -1,0 +1,107 @@
+"""Every config that a page shows loads, and every command that it shows parses."""
+
+import ast
+import json
+import os
+import re
+import shlex
+import shutil
+import sqlite3
+from pathlib import Path
+
+import pytest
+from ruamel.yaml import YAML
+
+from checkrein.config.loading import load_config
+from checkrein.config.schema import KINDS
+from checkrein_cli.grammar import build_parser
+from checkrein_cli.main import main
+from tests.docs.pages import PAGES, ROOT, page, spans
+from tests.world import call
+
+STARTER = ROOT / "services/checkrein_cli/starter"
+SHOP = Path(__file__).with_name("shop.yaml").read_text()
+PETSTORE = {
+    "openapi": "3.1.0",
+    "info": {"title": "Pets", "version": "1"},
+    "paths": {"/pets": {"post": {"operationId": "addPet", "responses": {"200": {"description": "Added."}}}}},
+}
+MORE_TOOLS = """
+def refund_own_order(order_id: str, amount: float, customer_id: str) -> None: ...
+def send_email(to: str, text: str) -> None: ...
+"""
+VALUES = {
+    "URL": "http://127.0.0.1/v1",
+    "DATABASE": "sqlite:///sample.db",
+    "SECRET": "whsec_" + "A" * 44,
+}
+# The tutorial is played whole, and a golden set is no config.
+CONFIGS = [
+    pytest.param(code, id=f"{each}-{number}")
+    for each in PAGES
+    for number, code in enumerate(each.code("yaml"), 1)
+    if each.path.stem != "tutorial" and not code.startswith("- name:")
+]
+
+
+def laid_over(base, sample):
+    if not (isinstance(base, dict) and isinstance(sample, dict)):
+        return sample
+    if "python" in sample:
+        base = {key: value for key, value in base.items() if key != "parameters"}
+    if sample.keys() & KINDS:
+        base = {key: value for key, value in base.items() if key not in KINDS}
+    return base | {key: laid_over(base.get(key), value) for key, value in sample.items()}
+
+
+def project_with(sample):
+    sample = sample.replace("sha256:…", "sha256:" + "0" * 64)
+    yaml = YAML(typ="safe")
+    text = json.dumps(laid_over(yaml.load(SHOP), yaml.load(sample)))
+    for name in re.findall(r"\$\{(\w+)", text):
+        os.environ[name] = VALUES.get(name.rpartition("_")[2], f"value-of-{name}")
+    Path("checkrein.yaml").write_text(text)
+    Path("tools.py").write_text((STARTER / "tools.py").read_text() + MORE_TOOLS)
+    Path("rooms.py").write_text(page("tools").code("python")[0])
+    Path("petstore.yaml").write_text(json.dumps(PETSTORE))
+    Path("manuals").mkdir()
+    sqlite3.connect("sample.db").close()
+    return Path("checkrein.yaml")
+
+
+@pytest.mark.parametrize("sample", CONFIGS)
+def test_a_sample_config_loads(sample):
+    config = load_config(project_with(sample))
+
+    assert YAML(typ="safe").load(sample).keys() <= config.model_fields_set
+
+
+def test_the_sample_golden_case_passes_on_the_starter(world):
+    world.learn(
+        "Refund order A1", call("get_order", order_id="A1"), call("refund_order", order_id="A1", amount=42.5), "42.5"
+    )
+    shutil.copytree(STARTER, ".", dirs_exist_ok=True)
+    Path("golden.yaml").write_text(page("evaluation").code("yaml")[0])
+    os.environ.update(LLM_BASE_URL=f"{world.url}/llm", LLM_MODEL="scripted")
+
+    assert main(["eval", "golden.yaml"]) == 0
+
+
+@pytest.mark.parametrize("each", PAGES, ids=str)
+def test_commands_parse_and_code_is_well_formed(each):
+    parser = build_parser()
+    lines = "\n".join(each.code("sh", "console")).replace("\\\n", " ")
+    for line in re.findall(r"(?:^|\$ |&& |\| )checkrein ([^\n]*)", lines, re.MULTILINE):
+        words = shlex.split(line, comments=True)
+        end = next((at for at, word in enumerate(words) if word in ("&", "&&", "|", ">", ">>")), None)
+        parser.parse_args(words[:end])
+    commands = parser._subparsers._group_actions[0].choices
+    for span in spans(each.prose):
+        if mention := re.fullmatch(r"checkrein ([a-z][a-z-]*)(.*)", span):
+            assert mention[1] in commands, span
+            if mention[1] not in ("audit", "import"):
+                assert set(re.findall(r"--[a-z-]+", span)) <= set(commands[mention[1]]._option_string_actions), span
+    for code in each.code("python"):
+        ast.parse(code)
+    for code in each.code("json"):
+        json.loads(code)
