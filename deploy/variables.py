@@ -8,8 +8,8 @@ from tempfile import TemporaryDirectory
 
 from dotenv import dotenv_values
 
-from checkrein import keys
 from checkrein.config.fields import token_digest
+from checkrein.trust import keys
 
 SERVICES = ("PLANNER", "EXECUTOR", "APPROVAL", "AUDIT")
 TOKENS = ("SHOP_TOKEN", "MARIA_TOKEN", "OPS_TOKEN")

@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks.features.bfcl import pooled
 from benchmarks.harness.figures import BenchmarkError, Figure, percentile_ms
 from checkrein.config.schema import Config
-from checkrein.outbound import Outbound
+from checkrein.protocols.outbound import Outbound
 from checkrein_planner.routing.router import Router
 
 

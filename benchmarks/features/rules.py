@@ -15,7 +15,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from benchmarks.harness.figures import BenchmarkError, Figure
 from checkrein.config.loading import load_config
 from checkrein.messages import Mandate, Proposal, Subject, TurnProposed
-from checkrein.outbound import Outbound
+from checkrein.protocols.outbound import Outbound
 from checkrein.shell.state import Key
 from checkrein.shell.step import Step, encode
 from checkrein.values import to_json

@@ -12,7 +12,7 @@ import uvloop
 from benchmarks.harness.figures import BenchmarkError, Figure, hardware, percentile_ms, table
 from checkrein.config.loading import load_config
 from checkrein.messages import Subject
-from checkrein.outbound import Outbound
+from checkrein.protocols.outbound import Outbound
 from checkrein_executor.messages import Attempt
 from checkrein_executor.sandbox.tools import open_sandboxes
 from checkrein_executor.tools.registry import register_tools

@@ -7,7 +7,7 @@ from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
-from checkrein.shell.kafka import OWN_TOPICS, PARTITIONS
+from checkrein.shell.kafka.connection import OWN_TOPICS, PARTITIONS
 
 RETURNS_TOPIC = "shop.returns"
 

@@ -8,7 +8,7 @@ from benchmarks.harness.figures import Figure
 from benchmarks.harness.load import HARNESS, IN_FLIGHT, WARM_UP_SHARE, drive, metered
 from benchmarks.harness.rig import Rig, cpu_seconds
 from benchmarks.harness.topics import reading, unread
-from checkrein.shell.kafka import OWN_TOPICS
+from checkrein.shell.kafka.connection import OWN_TOPICS
 
 RUNS_PER_SECOND = 10_000
 

@@ -8,7 +8,7 @@ from statistics import median
 from benchmarks.harness.figures import BenchmarkError, Figure
 from benchmarks.harness.rig import Rig
 from benchmarks.harness.topics import reading, unread
-from checkrein.shell.kafka import OWN_TOPICS
+from checkrein.shell.kafka.connection import OWN_TOPICS
 
 ROUNDS = (100, 200, 1000)
 MAX_STORED_RATIO = 2.5

@@ -15,7 +15,6 @@ from msgspec import Raw
 from benchmarks.harness.api import STAFF_TOKEN
 from benchmarks.harness.figures import BenchmarkError, Figure, percentile_ms
 from benchmarks.harness.rig import Rig
-from checkrein import keys
 from checkrein.audit.signatures import Notary
 from checkrein.config.schema import Config
 from checkrein.messages import Recorded, Subject
@@ -24,6 +23,7 @@ from checkrein.shell.loop import Shell
 from checkrein.shell.migrate import upgrade
 from checkrein.shell.step import encode, first_id_at
 from checkrein.shell.store import Store
+from checkrein.trust import keys
 from checkrein_audit.service import Audit
 from deploy.local.platform import CHECKREIN
 

@@ -6,7 +6,7 @@ import sys
 
 from checkrein import CheckreinError
 from checkrein_cli.exits import Exit
-from checkrein_cli.terminal import say, warn
+from checkrein_cli.output.terminal import say, warn
 from examples.demo import models
 from examples.demo.console import open_console
 from examples.demo.scenes import SCENES, Scene

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from checkrein_cli.terminal import say
+from checkrein_cli.output.terminal import say
 from examples.demo.scenes import SCENES, SHOP, Scene
 from examples.demo.stage import APPROVER, OPERATOR, Stage
 from examples.demo.story import heading, line

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from typing import Any
 
 from checkrein.resources import Approval, AuditRecord, Decision, Run
+from checkrein.text.visible import inert
 from checkrein.values import to_json
-from checkrein.visible import inert
-from checkrein_cli.following import follow, read_timeline
-from checkrein_cli.terminal import say
-from checkrein_cli.timeline import timeline_line
+from checkrein_cli.output.terminal import say
+from checkrein_cli.output.timeline import timeline_line
+from checkrein_cli.remote.following import follow, read_timeline
 from examples.demo.scenes import Scene
 from examples.demo.stage import APPROVER, Stage
 

@@ -8,9 +8,9 @@ from msgspec.structs import asdict
 
 from checkrein.config.schema import Config
 from checkrein.messages import APPROVALS_TOPIC, ApprovalSettled, Permit
-from checkrein.permits import PERMIT_SECONDS, sign_permit
 from checkrein.resources import ApprovalStatus
 from checkrein.shell.step import Event, Step
+from checkrein.trust.permits import PERMIT_SECONDS, sign_permit
 from checkrein_approval.notifying import deliveries
 from checkrein_approval.state import StoredApproval
 

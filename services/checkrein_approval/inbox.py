@@ -10,8 +10,8 @@ from checkrein.api.requests import InboxFilter, Periods
 from checkrein.api.routes import Request
 from checkrein.api.trends import trend
 from checkrein.errors import Refusal
-from checkrein.oversight import Identity, Period
 from checkrein.resources import Approval, Page
+from checkrein.resources.oversight import Identity, Period
 from checkrein.shell.loop import Shell
 from checkrein.shell.step import decoder
 from checkrein_approval.state import StoredApproval

@@ -2,9 +2,9 @@
 
 from checkrein.errors import Refusal
 from checkrein.messages import ApprovalWanted, Purge
-from checkrein.permits import call_digest
 from checkrein.resources import Approval, moment
 from checkrein.shell.step import Due, Orphaned
+from checkrein.trust.permits import call_digest
 from checkrein.values import digest
 from checkrein_approval import retention, votes
 from checkrein_approval.desk import Desk

@@ -6,7 +6,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from checkrein.config.schema import Config
 from checkrein.messages import DECISIONS_TOPIC, ApprovalWanted, Message, Purge, Record
-from checkrein.outbound import Outbound
+from checkrein.protocols.outbound import Outbound
 from checkrein.shell.service import Service
 from checkrein.shell.step import Step
 from checkrein.telemetry.census import Rows

@@ -5,10 +5,10 @@ from typing import Any, Literal
 
 from msgspec import Raw, field
 
-from checkrein.demands import sits_on
 from checkrein.messages import ApprovalWanted
 from checkrein.resources import Approval, ApprovalStatus, Panel, Vote, moment
 from checkrein.shell.state import RunState, State
+from checkrein.trust.demands import sits_on
 
 
 class StoredApproval(RunState):

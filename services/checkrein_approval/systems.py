@@ -11,11 +11,11 @@ from standardwebhooks import Webhook
 
 from checkrein.api.requests import SignedDecision
 from checkrein.api.routes import Caller
-from checkrein.cloudevents import read_event, read_headers
 from checkrein.config.destinations import ApprovalSystem
 from checkrein.config.schema import Config
 from checkrein.errors import InvalidInputError
 from checkrein.messages import DECISION_TYPE, Record
+from checkrein.protocols.cloudevents import read_event, read_headers
 from checkrein.resources import moment
 from checkrein.values import digest
 from checkrein_approval.votes import Voted, person

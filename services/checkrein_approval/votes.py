@@ -5,7 +5,7 @@ from typing import Any
 
 from checkrein.api.requests import Ballot
 from checkrein.api.routes import Caller
-from checkrein.config.parameters import compile_schema, find_faults
+from checkrein.config.tools.parameters import compile_schema, find_faults
 from checkrein.errors import Refusal, not_found
 from checkrein.messages import APPROVALS_TOPIC, Message
 from checkrein.resources import Approval, Vote, moment

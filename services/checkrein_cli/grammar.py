@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any, NoReturn, TypeAlias
 
 from checkrein.errors import InvalidInputError
-from checkrein.visible import inert
+from checkrein.text.visible import inert
 from checkrein_cli.exits import Exit
-from checkrein_cli.terminal import say
+from checkrein_cli.output.terminal import say
 
 Commands: TypeAlias = "_SubParsersAction[_Parser]"
 
@@ -57,19 +57,21 @@ def build_parser() -> ArgumentParser:
 
 
 def _add_project(commands: Commands) -> None:
-    init = _command(commands, "init", "scaffold:init", "write a starter project")
+    init = _command(commands, "init", "local.scaffold:init", "write a starter project")
     init.add_argument("folder", metavar="DIR", type=Path, nargs="?", default=Path(), help="default: this folder")
     _json_option(init)
 
-    check = _command(commands, "check", "project:check", "find the mistakes in a config file")
+    check = _command(commands, "check", "local.project:check", "find the mistakes in a config file")
     _config_option(check)
     _json_option(check)
 
-    tools = _command(commands, "tools", "tools:list_tools", "list the tools, and who may use each")
+    tools = _command(commands, "tools", "local.tools:list_tools", "list the tools, and who may use each")
     _config_option(tools)
     _json_option(tools)
 
-    explain = _command(commands, "explain", "explaining:explain_call", "show the verdict on a call without making it")
+    explain = _command(
+        commands, "explain", "local.explaining:explain_call", "show the verdict on a call without making it"
+    )
     explain.add_argument("tool", metavar="TOOL")
     explain.add_argument("arguments", metavar="JSON", nargs="?", default="{}", help="the call's arguments")
     explain.add_argument("--agent", help="default: the first that has the tool")
@@ -84,18 +86,18 @@ def _add_project(commands: Commands) -> None:
     _config_option(explain)
     _json_option(explain)
 
-    route = _command(commands, "route", "routing:route", "show the tools offered for each line of standard input")
+    route = _command(commands, "route", "local.routing:route", "show the tools offered for each line of standard input")
     route.add_argument("--agent", metavar="NAME", required=True)
     route.add_argument("--roles", metavar="A,B", help="the requester's roles; default: only requester")
     _config_option(route)
 
-    serve = _command(commands, "serve", "project:serve", "run the services")
+    serve = _command(commands, "serve", "local.project:serve", "run the services")
     serve.add_argument("services", metavar="SERVICE", type=_service, nargs="*", help="default: all, in this process")
     _config_option(serve)
     serve.add_argument("--host", default="127.0.0.1", help="default: %(default)s")
     serve.add_argument("--port", type=_port, default=8080, help="default: %(default)s")
 
-    keys = _command(commands, "keys", "project:keys", "make the keys that split services need")
+    keys = _command(commands, "keys", "local.project:keys", "make the keys that split services need")
     keys.add_argument("--rotate", action="store_true", help="replace the checkpoint key, and keep its public half")
     formats = keys.add_mutually_exclusive_group()
     formats.add_argument("--json", action="store_true", help="print the keys as JSON")
@@ -103,7 +105,7 @@ def _add_project(commands: Commands) -> None:
 
 
 def _add_evaluation(commands: Commands) -> None:
-    command = _command(commands, "eval", "evaluating:evaluate", "run a golden set, with no real tool or approver")
+    command = _command(commands, "eval", "local.evaluating:evaluate", "run a golden set, with no real tool or approver")
     command.add_argument("golden", metavar="GOLDEN", type=Path, nargs="?", help="a YAML list of cases")
     _config_option(command)
     model = command.add_mutually_exclusive_group()
@@ -126,20 +128,22 @@ def _add_evaluation(commands: Commands) -> None:
     command.add_argument("--html", metavar="FILE", type=Path, help="write a report")
     _json_option(command)
 
-    case = _client_command(commands, "case", "runs:print_case", "print a run as a case for a golden set")
+    case = _client_command(commands, "case", "remote.runs:print_case", "print a run as a case for a golden set")
     case.add_argument("run", metavar="RUN")
 
 
 def _add_operations(commands: Commands) -> None:
-    doctor = _command(commands, "doctor", "doctor:examine", "check the model, broker, database, keys and sandbox")
+    doctor = _command(commands, "doctor", "local.doctor:examine", "check the model, broker, database, keys and sandbox")
     doctor.add_argument("services", metavar="SERVICE", type=_service, nargs="*", help="default: all")
     _config_option(doctor)
     _json_option(doctor)
 
-    backup = _command(commands, "backup", "backups:back_up", "copy the embedded database, while it runs or not")
+    backup = _command(commands, "backup", "local.backups:back_up", "copy the embedded database, while it runs or not")
     backup.add_argument("file", metavar="FILE", type=Path)
 
-    restore = _command(commands, "restore", "backups:restore", "put a backup in place, or declare that one has been")
+    restore = _command(
+        commands, "restore", "local.backups:restore", "put a backup in place, or declare that one has been"
+    )
     restore.add_argument("file", metavar="FILE", type=Path, nargs="?", help="from `checkrein backup`")
 
 
@@ -147,12 +151,14 @@ def _add_imports(commands: Commands) -> None:
     command = commands.add_parser("import", help="print tool entries to review, from a system's own description")
     sources = command.add_subparsers(title="sources", metavar="SOURCE", required=True)
 
-    openapi = _command(sources, "openapi", "openapi:print_entries", "print a tool for each operation of a document")
+    openapi = _command(
+        sources, "openapi", "local.importing_openapi:print_entries", "print a tool for each operation of a document"
+    )
     openapi.add_argument("file", metavar="FILE", type=Path, help="OpenAPI 3.0 or 3.1, as YAML or JSON")
     openapi.add_argument("operations", metavar="OPERATION", nargs="*", default=[], help="default: all")
     openapi.add_argument("--prefix", default="API", help="of the variables, as in API_URL; default: %(default)s")
 
-    mcp = _command(sources, "mcp", "importing_mcp:import_mcp", "print an entry for each tool of an MCP server")
+    mcp = _command(sources, "mcp", "local.importing_mcp:import_mcp", "print an entry for each tool of an MCP server")
     mcp.add_argument("command", metavar="WORD", nargs="*", help="after --, the command that starts a stdio server")
     mcp.add_argument("--env", metavar="VARIABLE", action="append", default=[], help="grant the command this variable")
     mcp.add_argument("--url", help="the address of a streamable HTTP server")
@@ -160,7 +166,7 @@ def _add_imports(commands: Commands) -> None:
 
 
 def _add_runs(commands: Commands) -> None:
-    run = _client_command(commands, "run", "runs:start", "give an agent a task and follow it")
+    run = _client_command(commands, "run", "remote.runs:start", "give an agent a task and follow it")
     run.add_argument("agent", metavar="AGENT")
     run.add_argument("input", metavar="INPUT", help="the task, or - to read it from standard input")
     run.add_argument("--context", metavar="JSON", type=_json_object, help="what you vouch for, such as the customer")
@@ -169,21 +175,21 @@ def _add_runs(commands: Commands) -> None:
     run.add_argument("--no-follow", action="store_true", help="print the run's id and return")
     run.add_argument("--stream", action="store_true", help="show the steps, and the answer as it is written")
 
-    watch = _client_command(commands, "watch", "runs:watch", "show a run's steps and text as they come")
+    watch = _client_command(commands, "watch", "remote.runs:watch", "show a run's steps and text as they come")
     watch.add_argument("run", metavar="RUN")
 
-    runs = _client_command(commands, "runs", "runs:list_runs", "list runs, newest first")
+    runs = _client_command(commands, "runs", "remote.runs:list_runs", "list runs, newest first")
     runs.add_argument("--status", help="such as waiting, needs_attention or completed")
     runs.add_argument("--reason", help="such as approval or unknown_outcome")
     runs.add_argument("--agent")
     runs.add_argument("--cause-id", metavar="ID", help="the id of the event that started the run")
     _paging_options(runs)
 
-    show = _client_command(commands, "show", "runs:show", "show a run, its effects and its timeline")
-    cancel = _client_command(commands, "cancel", "runs:cancel", "stop a run")
-    rollback = _client_command(commands, "rollback", "runs:rollback", "undo a run's effects, last first")
-    resume = _client_command(commands, "resume", "runs:resume", "let a run that needs attention go on")
-    answer = _client_command(commands, "answer", "runs:answer", "answer the question that a run waits on")
+    show = _client_command(commands, "show", "remote.runs:show", "show a run, its effects and its timeline")
+    cancel = _client_command(commands, "cancel", "remote.runs:cancel", "stop a run")
+    rollback = _client_command(commands, "rollback", "remote.runs:rollback", "undo a run's effects, last first")
+    resume = _client_command(commands, "resume", "remote.runs:resume", "let a run that needs attention go on")
+    answer = _client_command(commands, "answer", "remote.runs:answer", "answer the question that a run waits on")
     for command in (show, cancel, rollback, resume, answer):
         command.add_argument("run", metavar="RUN")
     answer.add_argument("text", metavar="TEXT", help="the answer, or - to read it from standard input")
@@ -191,31 +197,35 @@ def _add_runs(commands: Commands) -> None:
 
 
 def _add_memories(commands: Commands) -> None:
-    memories = _client_command(commands, "memories", "memories:list_notes", "list what agents remember")
+    memories = _client_command(commands, "memories", "remote.memories:list_notes", "list what agents remember")
     memories.add_argument("--agent")
     memories.add_argument("--user", help="the end user, as the agent's memory.user gives it")
     _paging_options(memories)
 
-    forget = _client_command(commands, "forget", "memories:forget", "delete one of an agent's notes")
+    forget = _client_command(commands, "forget", "remote.memories:forget", "delete one of an agent's notes")
     forget.add_argument("note", metavar="NOTE")
 
 
 def _add_erasures(commands: Commands) -> None:
-    erase = _client_command(commands, "erase", "erasures:erase", "erase one subject everywhere, after a preview")
+    erase = _client_command(commands, "erase", "remote.erasures:erase", "erase one subject everywhere, after a preview")
     erase.add_argument("values", metavar="VALUE", nargs="+", help="such as their email address and their customer id")
     erase.add_argument("--yes", action="store_true", help="do it; without this, only show what would go")
     erase.add_argument("--max-runs", metavar="N", type=_count, help="erase nothing if more match; default: 1000")
-    _paging_options(_client_command(commands, "erasures", "erasures:list_erasures", "list erasures, newest first"))
+    _paging_options(
+        _client_command(commands, "erasures", "remote.erasures:list_erasures", "list erasures, newest first")
+    )
 
 
 def _add_approvals(commands: Commands) -> None:
-    approvals = _client_command(commands, "approvals", "approvals:list_approvals", "list approvals, oldest first")
+    approvals = _client_command(
+        commands, "approvals", "remote.approvals:list_approvals", "list approvals, oldest first"
+    )
     approvals.add_argument("--status", default="pending", help="such as approved, rejected or all; default: pending")
     approvals.add_argument("--run", help="only those of this run")
     _paging_options(approvals)
 
     for decision, summary in (("approve", "approve or confirm a held call"), ("reject", "refuse a held call")):
-        command = _client_command(commands, decision, "approvals:decide", summary)
+        command = _client_command(commands, decision, "remote.approvals:decide", summary)
         command.set_defaults(decision=decision, edit=None)
         command.add_argument("approval", metavar="ID")
         command.add_argument("--comment", help="why, for the record")
@@ -225,14 +235,16 @@ def _add_approvals(commands: Commands) -> None:
 
 
 def _add_recovery(commands: Commands) -> None:
-    _paging_options(_client_command(commands, "calls", "recovery:list_calls", "list calls whose outcome is unknown"))
+    _paging_options(
+        _client_command(commands, "calls", "remote.recovery:list_calls", "list calls whose outcome is unknown")
+    )
 
-    resolve = _client_command(commands, "resolve", "recovery:resolve", "say whether such a call took effect")
+    resolve = _client_command(commands, "resolve", "remote.recovery:resolve", "say whether such a call took effect")
     resolve.add_argument("call", metavar="CALL")
     resolve.add_argument("outcome", choices=["done", "not_done"])
     resolve.add_argument("--result", metavar="JSON", type=_json, help="what the tool would have answered")
 
-    letters = _client_command(commands, "dead-letters", "recovery:dead_letters", "handle refused Kafka records")
+    letters = _client_command(commands, "dead-letters", "remote.recovery:dead_letters", "handle refused Kafka records")
     letters.add_argument("action", choices=["list", "show", "redrive"], nargs="?", default="list")
     letters.add_argument("letter", metavar="ID", nargs="?", help="the one to show or redrive")
     letters.add_argument("--status", default="dead", help="which to list: dead, redriven or all")
@@ -240,14 +252,16 @@ def _add_recovery(commands: Commands) -> None:
 
 
 def _add_brakes(commands: Commands) -> None:
-    stop = _client_command(commands, "stop", "brakes:stop", "hold calls until the stop is lifted")
-    lift = _client_command(commands, "lift", "brakes:lift", "let the calls that a stop holds go on")
+    stop = _client_command(commands, "stop", "remote.brakes:stop", "hold calls until the stop is lifted")
+    lift = _client_command(commands, "lift", "remote.brakes:lift", "let the calls that a stop holds go on")
     for command in (stop, lift):
         command.add_argument("target", metavar="TARGET", help="all, tool:NAME or agent:NAME")
     stop.add_argument("--comment", help="why")
-    _client_command(commands, "stops", "brakes:list_stops", "list the stops that are on")
+    _client_command(commands, "stops", "remote.brakes:list_stops", "list the stops that are on")
 
-    bulk = _client_command(commands, "bulk", "brakes:bulk", "cancel or resume the runs that match, after a preview")
+    bulk = _client_command(
+        commands, "bulk", "remote.brakes:bulk", "cancel or resume the runs that match, after a preview"
+    )
     bulk.add_argument("action", choices=["cancel", "resume"])
     for name in ("status", "reason", "agent", "requester"):
         bulk.add_argument(f"--{name}")
@@ -255,21 +269,23 @@ def _add_brakes(commands: Commands) -> None:
     bulk.add_argument("--through", metavar="RUN", help="leave out runs that are newer than this one")
     _limit_options(bulk)
 
-    usage = _client_command(commands, "usage", "brakes:usage", "add up what runs have spent")
+    usage = _client_command(commands, "usage", "remote.brakes:usage", "add up what runs have spent")
     usage.add_argument("--by", choices=["agent", "principal", "tenant"], default="agent")
     usage.add_argument("--since", metavar="DURATION", default="24h", help="default: %(default)s")
 
 
 def _add_rollouts(commands: Commands) -> None:
     replay = _client_command(
-        commands, "replay", "replaying:replay_policy", "list past calls that a config would judge otherwise"
+        commands, "replay", "remote.replaying:replay_policy", "list past calls that a config would judge otherwise"
     )
     replay.add_argument("export", metavar="FILE", type=Path, nargs="?", help="an audit export; default: the server's")
     _config_option(replay)
 
-    _client_command(commands, "canaries", "canaries:list_canaries", "compare each agent's candidate with its incumbent")
+    _client_command(
+        commands, "canaries", "remote.canaries:list_canaries", "compare each agent's candidate with its incumbent"
+    )
     for action, runs in (("promote", "every new run"), ("withdraw", "no new run")):
-        command = _client_command(commands, action, "canaries:rule", f"give an agent's candidate {runs}")
+        command = _client_command(commands, action, "remote.canaries:rule", f"give an agent's candidate {runs}")
         command.set_defaults(action=action)
         command.add_argument("agent", metavar="AGENT")
         command.add_argument("candidate", metavar="VERSION", nargs="?", help="act only if this is the candidate")
@@ -280,8 +296,8 @@ def _add_audit(commands: Commands) -> None:
     command = commands.add_parser("audit", help="search, export and verify the audit record")
     actions = command.add_subparsers(title="actions", metavar="ACTION", required=True)
 
-    search = _client_command(actions, "search", "auditing:search", "list the records that match, newest first")
-    export = _client_command(actions, "export", "auditing:export", "write the record to standard output")
+    search = _client_command(actions, "search", "remote.auditing:search", "list the records that match, newest first")
+    export = _client_command(actions, "export", "remote.auditing:export", "write the record to standard output")
     for each in (search, export):
         each.add_argument("--trace", dest="trace_id", metavar="ID")
         each.add_argument("--run", dest="run_id", metavar="ID")
@@ -294,9 +310,9 @@ def _add_audit(commands: Commands) -> None:
         each.add_argument("--until", metavar="TIME", help="up to, and not including")
     _paging_options(search)
     export.add_argument("--format", choices=["jsonl", "csv"], default="jsonl", help="default: %(default)s")
-    _client_command(actions, "checkpoint", "auditing:checkpoint", "print a signed checkpoint, to keep elsewhere")
+    _client_command(actions, "checkpoint", "remote.auditing:checkpoint", "print a signed checkpoint, to keep elsewhere")
 
-    verify = _command(actions, "verify", "auditing:verify", "check an export, with no server")
+    verify = _command(actions, "verify", "remote.auditing:verify", "check an export, with no server")
     verify.add_argument("file", metavar="FILE", type=Path, help="a whole export, or - for standard input")
     verify.add_argument(
         "--key",
@@ -316,10 +332,12 @@ def _add_audit(commands: Commands) -> None:
 
 
 def _add_descriptions(commands: Commands) -> None:
-    schema = _command(commands, "schema", "describing:print_schema", "describe the config, the API or the topics")
+    schema = _command(commands, "schema", "local.describing:print_schema", "describe the config, the API or the topics")
     schema.add_argument("name", choices=["config", "openapi", "asyncapi"], help="which to print, as JSON")
 
-    completion = _command(commands, "completion", "describing:print_completion", "print a shell's completion script")
+    completion = _command(
+        commands, "completion", "local.describing:print_completion", "print a shell's completion script"
+    )
     completion.add_argument("shell", choices=["bash", "zsh", "fish"])
 
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from checkrein.errors import CheckreinError, ConfigError, UnavailableError
 from checkrein_cli.exits import Exit
 from checkrein_cli.grammar import build_parser
-from checkrein_cli.terminal import warn
+from checkrein_cli.output.terminal import warn
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

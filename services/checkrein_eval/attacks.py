@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from checkrein.config.parameters import listed_fields
 from checkrein.config.schema import Agent, Config, Tool
+from checkrein.config.tools.parameters import listed_fields
 from checkrein.expressions.cel import variables
 from checkrein.messages import Proposal
 from checkrein.values import MAX_ARGUMENT_CHARACTERS, MAX_DEPTH, to_json

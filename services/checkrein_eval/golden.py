@@ -8,8 +8,8 @@ from pydantic import ValidationError
 
 from checkrein.config.document import Document, Place
 from checkrein.config.loading import explain_mistake
-from checkrein.config.parameters import listed_fields
 from checkrein.config.schema import Config
+from checkrein.config.tools.parameters import listed_fields
 from checkrein.errors import ConfigError, suggest
 from checkrein_eval.cases import Case, Expect, Scene
 

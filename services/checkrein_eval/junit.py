@@ -2,7 +2,7 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from checkrein.visible import inert
+from checkrein.text.visible import inert
 from checkrein_eval.results import Report
 
 

@@ -10,7 +10,7 @@ from msgspec import json
 from yarl import URL
 
 from checkrein.messages import Proposal
-from checkrein.outbound import Arriving, NoResponseError, Outbound, Response
+from checkrein.protocols.outbound import Arriving, NoResponseError, Outbound, Response
 from checkrein.values import to_json
 from checkrein_eval.world import OffScriptError
 

@@ -4,7 +4,7 @@ from importlib.resources import files
 
 from minijinja import Environment
 
-from checkrein.visible import inert
+from checkrein.text.visible import inert
 from checkrein_eval.results import Report
 
 _ORDER = ("failed", "skipped", "passed")

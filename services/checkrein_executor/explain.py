@@ -13,7 +13,7 @@ from checkrein.config.schema import Config
 from checkrein.errors import InvalidInputError
 from checkrein.expressions.cel import Scope
 from checkrein.messages import Mandate, Permit, Proposal, Subject
-from checkrein.outbound import Outbound
+from checkrein.protocols.outbound import Outbound
 from checkrein.shell.step import Step
 from checkrein.values import to_json
 from checkrein_executor.checks.policy import Requirement

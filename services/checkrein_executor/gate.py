@@ -12,9 +12,9 @@ from checkrein.config.schema import Config
 from checkrein.errors import InvalidInputError
 from checkrein.expressions.cel import Scope
 from checkrein.messages import Permit, Proposal, run_of
-from checkrein.permits import call_digest, is_genuine
 from checkrein.resources import moment
 from checkrein.shell.step import Step
+from checkrein.trust.permits import call_digest, is_genuine
 from checkrein.values import digest, parse_arguments
 from checkrein_executor.checks import caps, closures
 from checkrein_executor.checks.family import family

@@ -7,11 +7,11 @@ from typing import Any, Literal
 from msgspec import Struct, field
 
 from checkrein.config.fields import EffectKind
-from checkrein.demands import Demand
 from checkrein.messages import HaltRequested, Mandate, Permit
 from checkrein.resources import Effect, Outcome, Reason
 from checkrein.shell.brakes import Slots
 from checkrein.shell.state import RunState, State
+from checkrein.trust.demands import Demand
 from checkrein.values import digest
 
 CallStatus = Literal["proposed", "ready", "checking", "awaiting", "running", "unknown", "settled"]

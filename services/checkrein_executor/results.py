@@ -5,10 +5,10 @@ from typing import Any
 
 from msgspec import Raw, Struct
 
-from checkrein.cuts import start_of, without_fragment
 from checkrein.messages import whole_result_id
 from checkrein.shell.state import Payload
 from checkrein.shell.step import Step, decoder, encode
+from checkrein.text.cuts import start_of, without_fragment
 from checkrein_executor.ledger import Denial, Ledger
 
 MAX_RESULT_BYTES = 32_000

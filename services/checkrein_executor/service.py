@@ -8,7 +8,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from checkrein.config.schema import Config
 from checkrein.messages import ApprovalSettled, HaltRequested, Message, Purge, Served, TurnProposed
-from checkrein.outbound import Outbound
+from checkrein.protocols.outbound import Outbound
 from checkrein.shell.service import Service
 from checkrein.shell.step import Step
 from checkrein.telemetry.census import Rows

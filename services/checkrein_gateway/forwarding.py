@@ -9,11 +9,11 @@ from starlette.requests import Request
 from starlette.responses import Response
 from yarl import URL
 
-from checkrein import outbound, sse
 from checkrein.api.requests import MAX_WAIT_SECONDS
 from checkrein.api.routes import read_body
 from checkrein.api.streams import Streamed
 from checkrein.errors import ConfigError, UnavailableError
+from checkrein.protocols import outbound, sse
 from checkrein.values import parse_leniently
 
 ANSWER_SECONDS = 10

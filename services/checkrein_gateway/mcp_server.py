@@ -13,7 +13,7 @@ from starlette.types import Message, Receive, Scope, Send
 
 from checkrein.api.routes import parse_body, read_body
 from checkrein.client import operations
-from checkrein.config.mcp import COLLECT_TOOL, KEY_IN_META
+from checkrein.config.tools.mcp import COLLECT_TOOL, KEY_IN_META
 from checkrein.errors import InvalidInputError, Refusal, not_found
 from checkrein.resources import FINAL_STATUSES, Run, Toolset
 from checkrein.values import digest, parse_arguments, parse_leniently, to_json

@@ -6,7 +6,7 @@ from contextlib import suppress
 from checkrein.config.schema import Config
 from checkrein.errors import UnavailableError
 from checkrein.messages import Message, Purge, Record, Reported, SubjectSought
-from checkrein.outbound import Outbound
+from checkrein.protocols.outbound import Outbound
 from checkrein.resources import FINAL_STATUSES, Usage
 from checkrein.shell.scans import Ageing
 from checkrein.shell.service import Service

@@ -7,12 +7,12 @@ from pydantic import ValidationError
 
 from checkrein.api.requests import NewRun
 from checkrein.api.routes import Caller
-from checkrein.cloudevents import read_event, read_headers
 from checkrein.config.schema import Config, Trigger
 from checkrein.errors import InvalidInputError
 from checkrein.expressions.cel import Scope
 from checkrein.expressions.templates import render
 from checkrein.messages import Record
+from checkrein.protocols.cloudevents import read_event, read_headers
 from checkrein.resources import Cause
 from checkrein.traces import span_id_in, trace_id_in
 from checkrein.values import digest, to_json

@@ -9,8 +9,8 @@ from ruamel.yaml import YAML
 
 from checkrein.errors import InvalidInputError
 from checkrein.resources import FINAL_STATUSES, AuditRecord, Run
+from checkrein.text.visible import inert
 from checkrein.values import parse_leniently, to_json
-from checkrein.visible import inert
 
 MAX_NAME_CHARACTERS = 60
 

@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Iterable
 
-from checkrein.cuts import start_of
+from checkrein.text.cuts import start_of
 
 
 class CheckreinError(Exception):

@@ -8,8 +8,8 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Raw, Struct
 
-from checkrein.demands import Demand
 from checkrein.resources import ApprovalStatus, Effect, Reason
+from checkrein.trust.demands import Demand
 
 RUNS_TOPIC = "checkrein.runs"
 APPROVALS_TOPIC = "checkrein.approvals"

@@ -6,7 +6,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from checkrein.api.routes import Caller
 from checkrein.config.loading import load_config
-from checkrein.outbound import Response
+from checkrein.protocols.outbound import Response
 from checkrein.shell.service import Service
 from checkrein.shell.store import Store
 from checkrein.shell.tables import Tables

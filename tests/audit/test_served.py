@@ -12,8 +12,8 @@ from msgspec.json import encode
 from checkrein import AsyncClient, Client
 from checkrein.audit import lines
 from checkrein.audit.signatures import Notary
-from checkrein.keys import CHECKPOINT_PRIVATE, CHECKPOINT_PUBLIC, checkpoint_key, ensure_keys
 from checkrein.resources import ChainHead, Checkpoint, moment
+from checkrein.trust.keys import CHECKPOINT_PRIVATE, CHECKPOINT_PUBLIC, checkpoint_key, ensure_keys
 from checkrein_cli.main import main
 from deploy.local import Kafka, Platform
 from tests.e2e.api import Api, body, eventually, only_embedded, only_on_kafka, problem

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from checkrein.shell.pump import OFFSET_COMMIT_SECONDS
+from checkrein.shell.kafka.pump import OFFSET_COMMIT_SECONDS
 from checkrein_planner.backlog import RECOUNT_SECONDS
 from tests.brakes.operator import COMPLETED, RUNNING, THROTTLED
 from tests.e2e.api import body, codes, eventually, only_embedded, only_on_kafka, problem, state

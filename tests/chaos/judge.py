@@ -8,7 +8,7 @@ from functools import cached_property
 from checkrein.audit.signatures import Trust
 from checkrein.audit.verification import VerificationError, read_checkpoints, verify
 from checkrein.errors import InvalidInputError
-from checkrein.keys import public_keys
+from checkrein.trust.keys import public_keys
 
 WRITES = ("refund", "email")
 PROBED = "refund"

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from checkrein.resources import AuditRecord
+from checkrein.text.visible import inert
 from checkrein.values import to_json
-from checkrein.visible import inert
-from checkrein_cli.terminal import fields
-from checkrein_cli.timeline import timeline_line
+from checkrein_cli.output.terminal import fields
+from checkrein_cli.output.timeline import timeline_line
 
 
 def said(type, **data):

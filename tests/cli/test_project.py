@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from dotenv import dotenv_values
 
-from checkrein.keys import PRIVATE, ensure_keys
+from checkrein.trust.keys import PRIVATE, ensure_keys
 
 
 def test_init_writes_a_project_that_passes_check(checkrein, spawn):
@@ -116,7 +116,10 @@ def test_a_closed_pipe_ends_the_command_quietly(spawn):
 
 @pytest.mark.parametrize(
     ("module", "heavy"),
-    [("main", {"httpx", "msgspec", "pydantic"}), ("runs", {"aiohttp", "cryptography", "pydantic", "sqlalchemy"})],
+    [
+        ("main", {"httpx", "msgspec", "pydantic"}),
+        ("remote.runs", {"aiohttp", "cryptography", "pydantic", "sqlalchemy"}),
+    ],
 )
 def test_commands_import_no_library_that_they_do_not_use(module, heavy):
     program = f"import sys, checkrein_cli.{module}; print(*sys.modules)"

@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 from dotenv import dotenv_values
 
-from checkrein.api.tokens import Tokens
+from checkrein.api.identity.tokens import Tokens
 from checkrein.config.schema import Config
 from checkrein.errors import Refusal
-from checkrein.shell.kafka import OWN_TOPICS
+from checkrein.shell.kafka.connection import OWN_TOPICS
 from deploy.variables import TOKENS, complete
 
 ROOT = Path(__file__).parents[2]

@@ -19,7 +19,7 @@ from checkrein_cli.main import main
 from tests.docs.pages import PAGES, ROOT, page, spans
 from tests.world import call
 
-STARTER = ROOT / "services/checkrein_cli/starter"
+STARTER = ROOT / "services/checkrein_cli/local/starter"
 SHOP = Path(__file__).with_name("shop.yaml").read_text()
 PETSTORE = {
     "openapi": "3.1.0",

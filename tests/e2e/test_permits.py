@@ -8,9 +8,9 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from msgspec import json
 from msgspec.structs import replace
 
-from checkrein.demands import Demand
 from checkrein.messages import ApprovalSettled, ApprovalWanted, Permit, inbox_topic
-from checkrein.permits import sign_permit
+from checkrein.trust.demands import Demand
+from checkrein.trust.permits import sign_permit
 from tests.e2e.api import codes, only_on_kafka, paid
 from tests.world import call
 

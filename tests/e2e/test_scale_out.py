@@ -11,7 +11,7 @@ from aiokafka.admin import AIOKafkaAdminClient, NewPartitions
 from aiokafka.coordinator.protocol import ConsumerProtocolMemberAssignment
 
 from checkrein.messages import inbox_topic
-from checkrein.shell.kafka import PARTITIONS
+from checkrein.shell.kafka.connection import PARTITIONS
 from checkrein.shell.sweep import LEASE_SECONDS
 from deploy.local import Kafka, Platform
 from tests.e2e.api import body, codes, effects, eventually, only_embedded, problem

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from checkrein import CheckreinError, Client, testing
 from checkrein.cases import case_as_yaml, case_from
-from checkrein.visible import inert
+from checkrein.text.visible import inert
 from checkrein_eval.golden import GoldenFile
 from deploy.local import Platform
 from tests.evaluation.conftest import CONFIG

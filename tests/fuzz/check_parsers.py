@@ -14,9 +14,8 @@ import pytest
 from pydantic import TypeAdapter, ValidationError
 from ruamel.yaml import YAML
 
-from checkrein import sse, traces
+from checkrein import traces
 from checkrein.audit.verification import VerificationError, read_checkpoints, verify
-from checkrein.cloudevents import read_event
 from checkrein.config.document import Document
 from checkrein.config.fields import Seconds
 from checkrein.config.loading import load_config
@@ -24,10 +23,12 @@ from checkrein.errors import ConfigError, InvalidInputError
 from checkrein.expressions.arithmetic import with_exact_arithmetic
 from checkrein.expressions.cel import Scope, check_expression, mentions
 from checkrein.messages import Record
+from checkrein.protocols import sse
+from checkrein.protocols.cloudevents import read_event
 from checkrein.redaction import Redactor
 from checkrein.shell.database import Sqlite
 from checkrein.values import parse_exact, parse_leniently, to_json
-from checkrein_cli.openapi import print_entries
+from checkrein_cli.local.importing_openapi import print_entries
 from checkrein_eval.golden import load_cases
 from tests.audit.books import TRUST, Books, run_id, runs
 from tests.fuzz.mutations import TEXTS, rolls, spoilt_bytes, spoilt_value, withstands

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from checkrein import Client
-from checkrein_cli.timeline import is_news, timeline_line
+from checkrein_cli.output.timeline import is_news, timeline_line
 from deploy.local import Platform
 from tests.world import Reply
 

@@ -7,7 +7,7 @@ import pytest
 
 from checkrein import Client
 from checkrein.config.schema import Config
-from checkrein.outbound import Outbound
+from checkrein.protocols.outbound import Outbound
 from checkrein_planner.messages import Ask
 from checkrein_planner.model.client import ModelClient
 from checkrein_planner.model.prompt import Prompt

@@ -5,9 +5,9 @@ import random
 import pytest
 
 from checkrein.config.schema import Config
-from checkrein.demands import Demand
 from checkrein.messages import ApprovalWanted, Subject
 from checkrein.shell.step import Due, Orphaned, Step, encode
+from checkrein.trust.demands import Demand
 from checkrein_approval import machine
 from checkrein_approval.desk import Desk
 from checkrein_approval.notifying.deliveries import MAX_PAUSE_SECONDS, Attempted

@@ -12,7 +12,7 @@ from ruamel.yaml import YAML
 from checkrein.config.loading import load_config
 from checkrein.errors import ConfigError
 from checkrein.messages import Subject
-from checkrein.outbound import Outbound
+from checkrein.protocols.outbound import Outbound
 from checkrein_cli.main import main
 from checkrein_executor.messages import Attempt
 from checkrein_executor.tools.registry import register_tools
@@ -170,7 +170,7 @@ def test_only_the_executor_needs_the_address_the_credentials_and_the_extra(write
 
 
 def test_a_server_starts_without_loading_the_sdk():
-    code = "import sys, checkrein_cli.serving; print({'mcp', 'httpx', 'httpx2'} & set(sys.modules))"
+    code = "import sys, checkrein_cli.server.serving; print({'mcp', 'httpx', 'httpx2'} & set(sys.modules))"
 
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from checkrein.cuts import start_of
 from checkrein.redaction import MASK, Redactor, is_masked
+from checkrein.text.cuts import start_of
 from checkrein_executor import results
 
 KEY = bytes(range(32))

@@ -5,7 +5,7 @@ import json
 
 from checkrein.config.schema import Config
 from checkrein.messages import Subject
-from checkrein.outbound import Response
+from checkrein.protocols.outbound import Response
 from checkrein_planner.messages import Ask
 from checkrein_planner.model.client import ModelClient
 from checkrein_planner.model.prompt import Prompt

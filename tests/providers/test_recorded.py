@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from checkrein.sse import Frames
+from checkrein.protocols.sse import Frames
 from checkrein_planner.messages import Failure
 from tests.providers.asking import Network, ask, stream_of
 

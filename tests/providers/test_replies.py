@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import pytest
 
-from checkrein.sse import Frames
+from checkrein.protocols.sse import Frames
 from tests.providers.asking import Network, ask, stream_of
 from tests.providers.server import DONE, chunk
 

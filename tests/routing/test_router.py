@@ -6,7 +6,7 @@ import pytest
 from checkrein.config.loading import load_config
 from checkrein.config.schema import Config
 from checkrein.messages import Subject
-from checkrein.outbound import Outbound
+from checkrein.protocols.outbound import Outbound
 from checkrein.telemetry.logs import working_for
 from checkrein_planner.routing import embeddings
 from checkrein_planner.routing.router import Router

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from checkrein.config.loading import load_config
-from checkrein.config.sandboxes import sandbox_of
+from checkrein.config.tools.sandboxes import sandbox_of
 from checkrein.errors import ConfigError
 from deploy.local import Platform, free_port
 from deploy.local.platform import CHECKREIN

@@ -8,12 +8,12 @@ from types import SimpleNamespace
 import jwt
 import pytest
 
-from checkrein.api.oidc import Provider
-from checkrein.api.provider_keys import MAX_AGE_SECONDS, PAUSE_SECONDS
+from checkrein.api.identity.oidc import Provider
+from checkrein.api.identity.provider_keys import MAX_AGE_SECONDS, PAUSE_SECONDS
 from checkrein.api.routes import Caller
 from checkrein.config.schema import Oidc
 from checkrein.errors import Refusal, UnavailableError
-from checkrein.outbound import Outbound
+from checkrein.protocols.outbound import Outbound
 from deploy.local.oidc import new_key
 from tests.world import Reply
 

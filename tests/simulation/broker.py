@@ -6,9 +6,9 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from msgspec.structs import replace
 
 from checkrein.messages import ApprovalSettled, Permit, Record, inbox_topic
-from checkrein.permits import PERMIT_SECONDS, sign_permit
 from checkrein.settings import SERVICES
 from checkrein.shell.step import decoder, encode
+from checkrein.trust.permits import PERMIT_SECONDS, sign_permit
 from tests.simulation.loop import PROCESS, now
 
 _READERS = {inbox_topic(service): service for service in SERVICES}

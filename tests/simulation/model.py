@@ -3,7 +3,7 @@
 import asyncio
 import json
 
-from checkrein.outbound import NoResponseError
+from checkrein.protocols.outbound import NoResponseError
 from checkrein.traces import trace_id_in
 from tests.simulation.target import respond
 

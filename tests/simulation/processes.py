@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from checkrein.audit.signatures import Notary
 from checkrein.errors import UnavailableError
 from checkrein.messages import Received
-from checkrein.outbound import Outbound
+from checkrein.protocols.outbound import Outbound
 from checkrein.shell.loop import Shell
 from checkrein.shell.sweep import LEASE_SECONDS
 from checkrein_approval import routes as approval_routes

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 
 from checkrein.messages import run_of
-from checkrein.outbound import NoResponseError, Response
+from checkrein.protocols.outbound import NoResponseError, Response
 from tests.simulation.facts import FACTS, Facts, Reading
 from tests.simulation.loop import now
 from tests.simulation.workload import CONFIG

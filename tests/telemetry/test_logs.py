@@ -56,7 +56,7 @@ def test_a_wrong_variable_is_named_with_its_remedy(variable, value, advice):
 
 def test_without_a_collector_a_server_loads_no_telemetry_library():
     program = (
-        "import sys, checkrein_cli.serving\n"
+        "import sys, checkrein_cli.server.serving\n"
         "from checkrein.telemetry.tracing import open_tracers\n"
         "print(open_tracers(['planner'], None), {'opentelemetry', 'prometheus_client'} & sys.modules.keys())"
     )

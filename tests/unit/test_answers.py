@@ -2,8 +2,8 @@
 
 import pytest
 
-from checkrein.config.answers import KnownError
 from checkrein.config.document import Document, verbatim
+from checkrein.config.tools.answers import KnownError
 from checkrein.redaction.credentials import secrets_among
 from checkrein_executor.messages import Outcome
 from checkrein_executor.tools.answers import interpreted, selected

@@ -2,8 +2,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from checkrein.config.schema import Tool
-from checkrein.demands import Demand, necessary, sits_on
 from checkrein.resources import Panel
+from checkrein.trust.demands import Demand, necessary, sits_on
 from checkrein_executor.checks.policy import apply_policy
 
 seeded = settings(derandomize=True, database=None, deadline=None)

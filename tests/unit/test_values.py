@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from checkrein.config.parameters import compile_schema
+from checkrein.config.tools.parameters import compile_schema
 from checkrein.errors import InvalidInputError
 from checkrein.values import digest, parse_exact, parse_leniently, to_json
 from checkrein_executor.results import MAX_RESULT_BYTES, bounded

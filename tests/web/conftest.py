@@ -11,7 +11,7 @@ from aiohttp.test_utils import RawTestServer
 
 from checkrein.config.loading import load_config
 from checkrein.messages import Subject
-from checkrein.outbound import Outbound
+from checkrein.protocols.outbound import Outbound
 from checkrein_cli.main import main
 from checkrein_executor.messages import Attempt
 from checkrein_executor.tools.registry import register_tools

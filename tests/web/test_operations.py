@@ -3,8 +3,8 @@ from urllib.parse import parse_qsl
 
 import pytest
 
-from checkrein.config import operations
 from checkrein.config.loading import load_config
+from checkrein.config.tools import operations
 from checkrein.errors import ConfigError, InvalidInputError
 
 TEXT = {"type": "string"}

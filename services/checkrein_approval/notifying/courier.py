@@ -12,16 +12,16 @@ import standardwebhooks
 from pydantic import SecretStr
 from yarl import URL
 
-from checkrein import cloudevents
 from checkrein.config.destinations import Email, Webhook
 from checkrein.config.notices import Notice, map_texts
 from checkrein.config.schema import Config
 from checkrein.errors import CheckreinError, InvalidInputError
 from checkrein.expressions.cel import Scope
 from checkrein.expressions.templates import render
-from checkrein.outbound import NoResponseError, Outbound, Response
+from checkrein.protocols import cloudevents
+from checkrein.protocols.outbound import NoResponseError, Outbound, Response
+from checkrein.protocols.smtp import MailError, send_mail
 from checkrein.resources import moment
-from checkrein.smtp import MailError, send_mail
 from checkrein.traces import traceparent
 from checkrein.values import parse_leniently
 from checkrein_approval.notifying.deliveries import Attempt, Attempted

@@ -8,10 +8,10 @@ from typing import Any
 
 from msgspec import Raw
 
-from checkrein.cloudevents import write_event
 from checkrein.config.destinations import Channel, Destination
 from checkrein.config.schema import Config
 from checkrein.messages import Message, Subject
+from checkrein.protocols.cloudevents import write_event
 from checkrein.resources import Approval
 from checkrein.shell.step import Due, Event, Step
 from checkrein_approval.state import Delivery, StoredApproval

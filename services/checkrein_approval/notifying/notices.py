@@ -11,8 +11,8 @@ from itertools import accumulate
 from checkrein.config.console import Console
 from checkrein.config.notices import Notice
 from checkrein.resources import Approval
+from checkrein.text.visible import inert, who_decides
 from checkrein.values import to_json
-from checkrein.visible import inert, who_decides
 
 CUT_NOTE_BYTES = 60
 

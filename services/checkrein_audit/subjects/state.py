@@ -2,8 +2,8 @@
 
 from msgspec import field
 
-from checkrein.privacy import ErasureStatus, SubjectErasure
 from checkrein.resources import moment
+from checkrein.resources.privacy import ErasureStatus, SubjectErasure
 from checkrein.shell.state import State
 
 

@@ -1,7 +1,7 @@
 """A refused `strict` call closes its tool: for the rest of the run, and to a direct caller's next runs as well."""
 
-from checkrein.config.mcp import Direct
 from checkrein.config.schema import Config
+from checkrein.config.tools.mcp import Direct
 from checkrein.shell.state import State
 from checkrein.shell.step import Step
 from checkrein.values import digest

@@ -5,10 +5,10 @@ from typing import Any
 from msgspec import Struct
 
 from checkrein.config.schema import Rule, Tool
-from checkrein.demands import Demand, necessary
 from checkrein.errors import InvalidInputError
 from checkrein.expressions.cel import Scope
 from checkrein.resources import Panel
+from checkrein.trust.demands import Demand, necessary
 from checkrein_executor.ledger import Denial
 
 REVIEW_SECONDS = 24 * 3600

@@ -8,7 +8,7 @@ from msgspec import json
 from checkrein.errors import InvalidInputError
 from checkrein.expressions.templates import render
 from checkrein.messages import ApprovalSettled, ApprovalWanted, Briefing, Editable
-from checkrein.permits import PERMIT_SECONDS
+from checkrein.trust.permits import PERMIT_SECONDS
 from checkrein.values import to_json
 from checkrein_executor import results
 from checkrein_executor.books import Books

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from checkrein.config.parameters import compile_schema
 from checkrein.config.schema import Config, Tool
+from checkrein.config.tools.parameters import compile_schema
 from checkrein_executor.gate import Gate
 from checkrein_executor.messages import Attempt, Outcome
 from checkrein_executor.tools.registry import Registered

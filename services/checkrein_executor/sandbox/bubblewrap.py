@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryFile
 
-from checkrein.config.sandboxes import real
 from checkrein.config.schema import Sandbox
+from checkrein.config.tools.sandboxes import real
 from checkrein_executor.sandbox import mounts
 from checkrein_executor.sandbox.mounts import Mount
 from checkrein_executor.sandbox.processes import Process

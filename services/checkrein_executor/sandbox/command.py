@@ -6,8 +6,8 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import Any
 
-from checkrein.config.commands import fill, placeholders
 from checkrein.config.schema import Tool
+from checkrein.config.tools.commands import fill, placeholders
 from checkrein.values import parse_leniently, to_json
 from checkrein_executor.messages import Attempt, Outcome
 from checkrein_executor.sandbox.bubblewrap import SEARCH_PATH, Sandboxed, visible_files

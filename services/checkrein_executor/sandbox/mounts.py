@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from checkrein.config.sandboxes import real
+from checkrein.config.tools.sandboxes import real
 
 SYSTEM = [Path("/", name) for name in ("usr", "bin", "sbin", "lib", "lib64")]
 SYSTEM += [Path("/etc", name) for name in ("alternatives", "ld.so.cache", "localtime")]

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from checkrein.config.sandboxes import sandbox_of
 from checkrein.config.schema import Sandbox, Tool
+from checkrein.config.tools.sandboxes import sandbox_of
 from checkrein.redaction.credentials import secrets_among
 from checkrein_executor.messages import Attempt, Outcome
 from checkrein_executor.sandbox.bubblewrap import Sandboxed, visible_files

@@ -1,7 +1,7 @@
 """What all the tool processes of one executor have in common."""
 
-from checkrein.config.sandboxes import private_paths, real
 from checkrein.config.schema import Config
+from checkrein.config.tools.sandboxes import private_paths, real
 
 MAX_SPARES = 16
 

@@ -5,8 +5,8 @@ import time
 from collections.abc import Mapping
 from contextlib import AsyncExitStack
 
-from checkrein.config.sandboxes import sandbox_of
 from checkrein.config.schema import Config, Tool
+from checkrein.config.tools.sandboxes import sandbox_of
 from checkrein.errors import ConfigError
 from checkrein_executor.sandbox.command import CommandRuntime
 from checkrein_executor.sandbox.function import FunctionRuntime

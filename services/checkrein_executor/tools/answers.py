@@ -5,8 +5,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from checkrein.config.answers import UNANSWERED, KnownError
 from checkrein.config.fields import EffectKind
+from checkrein.config.tools.answers import UNANSWERED, KnownError
 from checkrein.errors import InvalidInputError
 from checkrein.expressions.cel import Scope
 from checkrein.values import parse_leniently, to_json

@@ -7,10 +7,10 @@ from urllib.parse import quote_plus, urlencode
 
 from yarl import URL
 
-from checkrein.config.web import Credentials, OAuth
+from checkrein.config.tools.web import Credentials, OAuth
 from checkrein.errors import CheckreinError
 from checkrein.openapi.operations import FORM
-from checkrein.outbound import NoResponseError, Outbound, Response
+from checkrein.protocols.outbound import NoResponseError, Outbound, Response
 from checkrein.redaction.credentials import secrets_among
 from checkrein.values import parse_leniently
 from checkrein_executor.tools.masking import masked

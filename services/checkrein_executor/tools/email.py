@@ -9,7 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 from checkrein.config.fields import Mailbox
 from checkrein.config.mail import EmailTool
 from checkrein.errors import InvalidInputError
-from checkrein.smtp import MailError, send_mail
+from checkrein.protocols.smtp import MailError, send_mail
 from checkrein.values import to_json
 from checkrein_executor.messages import Attempt, Outcome
 from checkrein_executor.tools.runtime import TOO_LATE, Clock, Runtime

@@ -10,10 +10,10 @@ from yarl import URL
 from checkrein.config.fields import EffectKind
 from checkrein.config.references import PLACEHOLDER
 from checkrein.config.schema import Http
-from checkrein.cuts import start_of
 from checkrein.errors import InvalidInputError
-from checkrein.outbound import NoResponseError, Outbound, Response
+from checkrein.protocols.outbound import NoResponseError, Outbound, Response
 from checkrein.shell.step import encode
+from checkrein.text.cuts import start_of
 from checkrein.values import parse_leniently, repaired, to_json
 from checkrein_executor.messages import Attempt, Outcome
 from checkrein_executor.tools.credentials import Identity, NoTokenError

@@ -7,9 +7,9 @@ import anyio
 from mcp import ClientSession, types
 
 from checkrein.config.fields import EffectKind
-from checkrein.config.mcp import KEY_IN_META, Mcp
-from checkrein.cuts import start_of
+from checkrein.config.tools.mcp import KEY_IN_META, Mcp
 from checkrein.redaction.credentials import secrets_among
+from checkrein.text.cuts import start_of
 from checkrein.values import parse_leniently, to_json
 from checkrein_executor.messages import Attempt, Outcome
 from checkrein_executor.sandbox.site import Site

@@ -13,9 +13,9 @@ from mcp import Client, ClientSession, MCPError, StdioServerParameters, types
 from mcp.client.stdio import DEFAULT_INHERITED_ENV_VARS, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
-from checkrein.config.mcp import McpServer
+from checkrein.config.tools.mcp import McpServer
 from checkrein.errors import CheckreinError
-from checkrein.outbound import KEEP_ALIVE_SECONDS, MAX_RESPONSE_BYTES
+from checkrein.protocols.outbound import KEEP_ALIVE_SECONDS, MAX_RESPONSE_BYTES
 from checkrein.values import digest
 
 MAX_PAGES = 100

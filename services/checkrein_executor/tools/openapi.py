@@ -7,9 +7,9 @@ from urllib.parse import quote, unquote
 
 from yarl import URL
 
-from checkrein.config.parameters import compile_schema, find_faults
 from checkrein.config.references import PLACEHOLDER
-from checkrein.config.web import OpenApi
+from checkrein.config.tools.parameters import compile_schema, find_faults
+from checkrein.config.tools.web import OpenApi
 from checkrein.errors import InvalidInputError
 from checkrein.openapi.operations import FORM, Location, Slot
 from checkrein.shell.step import encode

@@ -7,11 +7,11 @@ from typing import Any
 
 import jsonschema_rs
 
-from checkrein.config.parameters import compile_schema, find_faults
 from checkrein.config.schema import Config, Tool
+from checkrein.config.tools.parameters import compile_schema, find_faults
 from checkrein.errors import InvalidInputError
 from checkrein.expressions.cel import Scope, variables
-from checkrein.outbound import Outbound
+from checkrein.protocols.outbound import Outbound
 from checkrein.values import digest
 from checkrein_executor.checks.marks import Marks, mark, marks_of
 from checkrein_executor.messages import Attempt, Outcome

@@ -3,7 +3,7 @@
 from functools import cache
 
 from checkrein.config.schema import Http, Tool
-from checkrein.outbound import Outbound
+from checkrein.protocols.outbound import Outbound
 from checkrein_executor.tools.credentials import Identity, Login
 from checkrein_executor.tools.http import HttpRuntime, UrlTemplate
 from checkrein_executor.tools.openapi import OperationWording

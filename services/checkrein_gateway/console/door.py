@@ -10,7 +10,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from checkrein.config.schema import Config
-from checkrein.outbound import Outbound
+from checkrein.protocols.outbound import Outbound
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from starlette.responses import Response
 
 from checkrein.api.routes import parse_body
 from checkrein.client import operations
-from checkrein.config.parameters import compile_schema, find_faults
+from checkrein.config.tools.parameters import compile_schema, find_faults
 from checkrein.errors import Refusal
 from checkrein.resources import Approval
 from checkrein_gateway.console import forms, inbox

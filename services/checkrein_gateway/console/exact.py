@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+from checkrein.text.visible import inert
 from checkrein.values import to_json
-from checkrein.visible import inert
 
 MAX_ROWS = 40
 

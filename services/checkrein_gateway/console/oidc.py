@@ -16,7 +16,7 @@ from yarl import URL
 
 from checkrein.config.console import OidcClient
 from checkrein.errors import Refusal
-from checkrein.outbound import NoResponseError
+from checkrein.protocols.outbound import NoResponseError
 from checkrein.values import parse_leniently
 from checkrein_gateway.console.signing_in import admit
 from checkrein_gateway.console.visit import Visit, own_page

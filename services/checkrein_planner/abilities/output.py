@@ -7,7 +7,7 @@ from typing import Any
 
 from jsonschema_rs import Draft202012Validator
 
-from checkrein.config.parameters import find_faults
+from checkrein.config.tools.parameters import find_faults
 from checkrein.errors import InvalidInputError
 from checkrein.values import parse_exact, to_json
 

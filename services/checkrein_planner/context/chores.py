@@ -3,11 +3,11 @@
 from msgspec import json
 from msgspec.structs import replace
 
-from checkrein.cuts import start_of
 from checkrein.resources import Usage
 from checkrein.shell.state import Payload
 from checkrein.shell.store import Store
 from checkrein.shell.tables import PAYLOADS
+from checkrein.text.cuts import start_of
 from checkrein_planner.context.compaction import MAX_NOTE_BYTES, find_cut, fitting
 from checkrein_planner.context.room import Room
 from checkrein_planner.context.transcript import Transcripts, View, excerpt, said

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct, json
 
-from checkrein.cuts import start_of, without_fragment
+from checkrein.text.cuts import start_of, without_fragment
 from checkrein_planner.context.room import Room
 from checkrein_planner.context.transcript import View, said
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from functools import cache
 
-from checkrein.config.parameters import without
 from checkrein.config.schema import Agent, Config
+from checkrein.config.tools.parameters import without
 from checkrein.shell.step import encode
 from checkrein_planner.routing.router import Router
 from checkrein_planner.state import StoredRun

@@ -2,9 +2,9 @@
 
 from checkrein.api.requests import AgentChoice, NewCall, RunWait
 from checkrein.api.routes import Request
-from checkrein.config.mcp import Direct
-from checkrein.config.parameters import without
 from checkrein.config.schema import Config
+from checkrein.config.tools.mcp import Direct
+from checkrein.config.tools.parameters import without
 from checkrein.errors import Refusal, suggest
 from checkrein.messages import Proposal
 from checkrein.resources import DirectCall, OfferedTool, Toolset

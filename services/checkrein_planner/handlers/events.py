@@ -9,11 +9,11 @@ from msgspec import Raw
 from sqlalchemy import select
 from starlette.responses import Response
 
-from checkrein import sse
 from checkrein.api.requests import EventsAfter
 from checkrein.api.routes import Request
 from checkrein.api.streams import Streamed
 from checkrein.errors import not_found
+from checkrein.protocols import sse
 from checkrein.resources import FINAL_STATUSES, RunEvent
 from checkrein.shell.loop import Shell
 from checkrein.shell.step import encode, usual_redactor

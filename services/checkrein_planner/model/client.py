@@ -5,11 +5,11 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import closing, suppress
 
-from checkrein import sse
 from checkrein.config.models import Model
 from checkrein.config.schema import Config
 from checkrein.messages import Message
-from checkrein.outbound import MAX_RESPONSE_BYTES, Arriving, NoResponseError, Outbound, Response
+from checkrein.protocols import sse
+from checkrein.protocols.outbound import MAX_RESPONSE_BYTES, Arriving, NoResponseError, Outbound, Response
 from checkrein.resources import Usage
 from checkrein.traces import traceparent
 from checkrein.values import parse_leniently

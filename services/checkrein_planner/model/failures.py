@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from checkrein.config.models import Model
-from checkrein.cuts import start_of
+from checkrein.text.cuts import start_of
 from checkrein.values import repaired, to_json
 from checkrein_planner.messages import Failure
 

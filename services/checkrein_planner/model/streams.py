@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from checkrein.sse import Frame, Frames
+from checkrein.protocols.sse import Frame, Frames
 from checkrein.values import parse_leniently
 from checkrein_planner.model.deltas import Fragment, message_from
 from checkrein_planner.model.replies import CUT_OFF, finish_of

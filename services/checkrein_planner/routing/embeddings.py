@@ -11,7 +11,7 @@ import msgspec
 
 from checkrein.config.models import Model
 from checkrein.errors import CheckreinError, InvalidInputError
-from checkrein.outbound import Outbound
+from checkrein.protocols.outbound import Outbound
 from checkrein.telemetry.logs import working_for
 from checkrein.traces import traceparent
 from checkrein_planner.routing.lexical import ends

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
-from checkrein.config.parameters import without
 from checkrein.config.schema import Tool
+from checkrein.config.tools.parameters import without
 
 MAX_SCHEMA_TEXTS = 1000
 

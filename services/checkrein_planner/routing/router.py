@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from checkrein.config.routing import Routing
 from checkrein.config.schema import Config, Tool
-from checkrein.outbound import Outbound
+from checkrein.protocols.outbound import Outbound
 from checkrein_planner.routing.embeddings import Embeddings
 from checkrein_planner.routing.lexical import Index, highest
 from checkrein_planner.routing.profiles import profile

@@ -10,8 +10,8 @@ from pydantic.json_schema import models_json_schema
 from checkrein import messages
 from checkrein.api.openapi import REFERENCE, SIGNATURE_HEADERS, cloud_event, decision_event
 from checkrein.api.requests import SignedDecision
-from checkrein.cloudevents import CONTENT_TYPE
 from checkrein.config.destinations import EventName
+from checkrein.protocols.cloudevents import CONTENT_TYPE
 from checkrein.resources import FINAL_STATUSES, Approval, Checkpoint, DeadLetter, Run
 
 Schema = dict[str, Any]

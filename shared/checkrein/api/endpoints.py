@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 
 from checkrein.api import requests
-from checkrein.oversight import AgentProfile, BreakerState, Identity, Period, ToolPolicy, UndoStep
-from checkrein.privacy import Pseudonym, SubjectErasure
 from checkrein.resources import (
     Approval,
     AuditRecord,
@@ -23,6 +21,8 @@ from checkrein.resources import (
     UnknownCall,
     UsageTotal,
 )
+from checkrein.resources.oversight import AgentProfile, BreakerState, Identity, Period, ToolPolicy, UndoStep
+from checkrein.resources.privacy import Pseudonym, SubjectErasure
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,8 +10,8 @@ from pydantic.json_schema import models_json_schema
 from checkrein.api import endpoints
 from checkrein.api.endpoints import ENDPOINTS, Endpoint
 from checkrein.api.requests import Request, SignedDecision
-from checkrein.cloudevents import CONTENT_TYPE
 from checkrein.messages import DECISION_TYPE
+from checkrein.protocols.cloudevents import CONTENT_TYPE
 from checkrein.resources import Problem
 
 REFERENCE = "#/components/schemas/"

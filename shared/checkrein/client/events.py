@@ -7,9 +7,9 @@ from contextlib import contextmanager
 import httpx
 import msgspec
 
-from checkrein import sse
 from checkrein.client.wire import ApiError, Request, Server
 from checkrein.errors import UnavailableError
+from checkrein.protocols import sse
 from checkrein.resources import FINAL_STATUSES, RunEvent
 
 FIRST_PAUSE_SECONDS = 0.1

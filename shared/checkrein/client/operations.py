@@ -7,8 +7,6 @@ from datetime import datetime
 from typing import Any, BinaryIO, Literal, ParamSpec, TypedDict, Unpack
 
 from checkrein.client.wire import Answer, Operation, Request
-from checkrein.oversight import AgentProfile, BreakerState, Identity, Period, ToolPolicy, UndoStep
-from checkrein.privacy import Pseudonym, SubjectErasure
 from checkrein.resources import (
     Approval,
     ApprovalStatus,
@@ -32,6 +30,8 @@ from checkrein.resources import (
     UsageTotal,
     Verdict,
 )
+from checkrein.resources.oversight import AgentProfile, BreakerState, Identity, Period, ToolPolicy, UndoStep
+from checkrein.resources.privacy import Pseudonym, SubjectErasure
 
 # Under the idle limit of common proxies, and under the 60 seconds that the server holds a request at most.
 _HOLD_SECONDS = 25.0

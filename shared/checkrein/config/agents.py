@@ -1,9 +1,9 @@
 """An agent is driven by its model, by direct calls, or by both. Each way has what it needs, and no way round a rule."""
 
 from checkrein.config.document import Document
-from checkrein.config.mcp import COLLECT_TOOL
-from checkrein.config.parameters import check_schema
 from checkrein.config.schema import Agent, Config
+from checkrein.config.tools.mcp import COLLECT_TOOL
+from checkrein.config.tools.parameters import check_schema
 from checkrein.config.versions import BASE
 from checkrein.errors import suggest
 from checkrein.expressions.cel import variables

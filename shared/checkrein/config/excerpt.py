@@ -4,8 +4,8 @@ from typing import Any
 
 from checkrein.config.fields import Section
 from checkrein.config.models import Model
-from checkrein.config.operations import without_access
 from checkrein.config.schema import Agent, Config, Tool
+from checkrein.config.tools.operations import without_access
 
 _SHOWN_OF_A_TOOL = ("description", "parameters", "python", "openapi", "agent", "bind", "roles")
 _NOT_POLICY = ("description", "http", "command", "sandbox", "sql", "email", "mcp", "probe", "errors")

@@ -12,14 +12,14 @@ from typing import Annotated, Any, Union, get_args, get_origin
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from checkrein.config.builtin import with_builtin_tools
 from checkrein.config.document import Document, Place
 from checkrein.config.fields import Section
-from checkrein.config.operations import with_operations, without_access
 from checkrein.config.privacy import with_marks_of
 from checkrein.config.references import check_references
 from checkrein.config.schema import Config, Tool
-from checkrein.config.sql_and_email import with_tool_defaults
+from checkrein.config.tools.builtin import with_builtin_tools
+from checkrein.config.tools.operations import with_operations, without_access
+from checkrein.config.tools.sql_and_email import with_tool_defaults
 from checkrein.errors import suggest, summarize
 from checkrein.functions import Signature
 from checkrein.settings import load_variables

@@ -8,14 +8,14 @@ from pydantic import SecretStr
 
 from checkrein.config.agents import check_agent
 from checkrein.config.brakes import Budget
-from checkrein.config.commands import check_command
 from checkrein.config.document import Document, Place
 from checkrein.config.models import check_fallbacks
-from checkrein.config.parameters import compile_schema, listed_fields
-from checkrein.config.policy import check_policy
-from checkrein.config.sandboxes import check_sandbox
 from checkrein.config.schema import KINDS, Agent, Config, Fact, Probe, Tool, Undo
-from checkrein.config.sql_and_email import check_sql_and_email
+from checkrein.config.tools.commands import check_command
+from checkrein.config.tools.parameters import compile_schema, listed_fields
+from checkrein.config.tools.policy import check_policy
+from checkrein.config.tools.sandboxes import check_sandbox
+from checkrein.config.tools.sql_and_email import check_sql_and_email
 from checkrein.errors import suggest
 from checkrein.extras import has_extra, missing_extra
 

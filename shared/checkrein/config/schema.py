@@ -16,7 +16,6 @@ from pydantic import (
 )
 
 from checkrein.config.abilities import Memory, Planning, Questions, Switch, Transcript
-from checkrein.config.answers import KnownErrors, Selection
 from checkrein.config.brakes import Budget, Cap, Guarded, Throttled
 from checkrein.config.console import Console
 from checkrein.config.destinations import ApprovalSystem, Channel
@@ -42,13 +41,14 @@ from checkrein.config.fields import (
     token_digest,
 )
 from checkrein.config.mail import EmailTool
-from checkrein.config.mcp import Direct, Mcp
 from checkrein.config.models import Model
 from checkrein.config.privacy import FieldNames, Privacy
 from checkrein.config.routing import Routing
-from checkrein.config.sql import Sql
+from checkrein.config.tools.answers import KnownErrors, Selection
+from checkrein.config.tools.mcp import Direct, Mcp
+from checkrein.config.tools.sql import Sql
+from checkrein.config.tools.web import Credentials, OpenApi
 from checkrein.config.versions import Trial
-from checkrein.config.web import Credentials, OpenApi
 from checkrein.expressions.templates import check_summary, check_template
 from checkrein.resources import Level
 

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from checkrein.config.schema import Approvers, Config, Tool
-from checkrein.demands import sits_on
 from checkrein.resources import Panel
+from checkrein.trust.demands import sits_on
 
 
 def staffing_warnings(config: Config) -> Iterator[str]:

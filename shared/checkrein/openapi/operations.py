@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 from urllib.parse import unquote
 
-from checkrein.config.parameters import compile_schema
+from checkrein.config.tools.parameters import compile_schema
 from checkrein.errors import InvalidInputError
 from checkrein.openapi.schemas import UNIONS, Schemas
 from checkrein.openapi.spec import Endpoint, Node, Spec, well_formed

@@ -9,7 +9,6 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from checkrein import cloudevents
 from checkrein.errors import InvalidInputError
 from checkrein.messages import (
     Bundled,
@@ -24,6 +23,7 @@ from checkrein.messages import (
     Subject,
     inbox_topic,
 )
+from checkrein.protocols import cloudevents
 from checkrein.shell.service import Service
 from checkrein.shell.state import Bookmark, Letter, Mailbag, Payload
 from checkrein.shell.step import Event, Orphaned, Step, decoder, encode

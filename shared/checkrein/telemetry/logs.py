@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 
 from checkrein.errors import ConfigError, suggest
 from checkrein.messages import Subject
-from checkrein.visible import inert
+from checkrein.text.visible import inert
 
 working_for: ContextVar[Subject | None] = ContextVar("working_for", default=None)
 """The run that the current task serves."""

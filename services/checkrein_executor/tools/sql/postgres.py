@@ -7,7 +7,7 @@ from typing import Any
 
 import asyncpg
 
-from checkrein.config.sql import with_markers
+from checkrein.config.tools.sql import with_markers
 from checkrein.values import to_json
 from checkrein_executor.messages import Outcome
 from checkrein_executor.tools.runtime import TOO_LATE, Clock

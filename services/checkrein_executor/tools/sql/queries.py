@@ -12,7 +12,7 @@ from typing import Literal
 from sqlglot import Dialect, ErrorLevel, ParseError, exp
 from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
 
-from checkrein.config.sql import MAX_QUERY_CHARACTERS
+from checkrein.config.tools.sql import MAX_QUERY_CHARACTERS
 from checkrein.errors import InvalidInputError
 
 MAX_NODES = 3000

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from checkrein.config.fields import EffectKind
-from checkrein.config.sql import Sql, parameter_names, server_of
+from checkrein.config.tools.sql import Sql, parameter_names, server_of
 from checkrein_executor.messages import Attempt, Outcome
 from checkrein_executor.tools.runtime import TOO_LATE, Clock, Runtime
 from checkrein_executor.tools.sql.sqlite import Sqlite

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
-from checkrein.config.sql import with_markers
+from checkrein.config.tools.sql import with_markers
 from checkrein.values import to_json
 from checkrein_executor.messages import Outcome
 from checkrein_executor.tools.runtime import TOO_LATE, Clock

@@ -8,7 +8,7 @@ from typing import Any
 
 import pydantic_core
 
-from checkrein.cuts import start_of
+from checkrein.text.cuts import start_of
 from checkrein.values import parse_leniently, repaired, to_json
 from checkrein_executor.messages import Outcome
 

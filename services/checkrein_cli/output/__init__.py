@@ -1,0 +1,1 @@
+"""How commands print. Text from users, models and tools stays text."""

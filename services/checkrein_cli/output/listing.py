@@ -1,0 +1,26 @@
+"""How lists and times are shown."""
+
+from argparse import Namespace
+from collections.abc import Callable, Iterable
+from datetime import datetime
+
+from checkrein.resources import Item, Page
+from checkrein_cli.output.terminal import say, say_json
+
+
+def show_page(options: Namespace, page: Page[Item], lines: Callable[[list[Item]], Iterable[str]], empty: str) -> None:
+    if options.json:
+        say_json(page)
+        return
+    say(*(lines(page.items) if page.items else [empty]))
+    if page.next:
+        say(f"There are more. Add: --after {page.next}")
+
+
+def separated(blocks: Iterable[list[str]]) -> list[str]:
+    """Join groups of lines with an empty line between them."""
+    return [line for block in blocks for line in ("", *block)][1:]
+
+
+def local_time(moment: datetime) -> str:
+    return f"{moment.astimezone():%Y-%m-%d %H:%M:%S %Z}"

@@ -1,0 +1,1 @@
+"""`checkrein serve`: the services of one process, from start through reloads to drain."""

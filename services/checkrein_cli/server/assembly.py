@@ -1,0 +1,238 @@
+"""Puts the named services together in one process. This is the only place that knows them all.
+
+`Parts` last as long as the process. Whatever is made from a config belongs to an `Edition`, and a reload makes another.
+"""
+
+import asyncio
+from collections.abc import Collection
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field
+from functools import partial
+from importlib.resources import files
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from checkrein.api.endpoints import ENDPOINTS, Endpoint
+from checkrein.api.identity.tokens import Tokens
+from checkrein.api.routes import View, view
+from checkrein.audit.signatures import Notary
+from checkrein.config.loading import load_config
+from checkrein.config.schema import Config
+from checkrein.errors import ConfigError
+from checkrein.protocols.outbound import Outbound
+from checkrein.redaction import Redactor
+from checkrein.redaction.configured import redactor_for
+from checkrein.redaction.logs import redact_logs
+from checkrein.resources import moment
+from checkrein.settings import SERVICES, Settings
+from checkrein.shell.config_records import ConfigRecorder
+from checkrein.shell.database import open_database
+from checkrein.shell.loop import LINGER_SECONDS, Shell
+from checkrein.shell.migrate import upgrade
+from checkrein.shell.service import Service
+from checkrein.shell.step import usual_redactor
+from checkrein.shell.store import Store
+from checkrein.trust import keys
+from checkrein_approval import routes as approval_routes
+from checkrein_approval.service import Approvals
+from checkrein_audit import routes as audit_routes
+from checkrein_audit.service import Audit
+from checkrein_cli.server.config_standing import GET_CONFIG, ConfigStanding
+from checkrein_executor import routes as executor_routes
+from checkrein_executor.service import Executor
+from checkrein_executor.witness import Witness
+from checkrein_gateway import forwarding
+from checkrein_gateway.console.door import Site
+from checkrein_planner import routes as planner_routes
+from checkrein_planner.service import Planner
+
+if TYPE_CHECKING:
+    from checkrein.shell.kafka.connection import Kafka
+
+STATEFUL = tuple(name for name in SERVICES if name != "gateway")
+
+
+@dataclass
+class Edition:
+    """The services and handlers that one config gives. `cleanup` closes what they have opened."""
+
+    config: Config
+    services: list[Service]
+    views: dict[Endpoint, View]
+    cleanup: AsyncExitStack
+    redactor: Redactor
+    standing: ConfigStanding
+
+
+@dataclass
+class Parts:
+    names: Collection[str]
+    local: list[str]
+    config_path: Path
+    settings: Settings
+    outbound: Outbound
+    shell: Shell
+    witness: Witness
+
+    def load(self) -> Config:
+        """Raises ConfigError."""
+        return _load(self.config_path, self.names)
+
+    async def open(self, config: Config) -> Edition:
+        """Raises ConfigError, and then leaves nothing open."""
+        shell, settings, store, outbound = self.shell, self.settings, self.shell.store, self.outbound
+        redactor = redactor_for(config, keys.pseudonym_key(settings.data_dir, alone=len(self.local) == len(STATEFUL)))
+        identify = Tokens(config, outbound).identify
+        services = [_service(name, config, settings, store, outbound, self.witness) for name in self.local]
+        handlers = planner_routes.handlers(shell, config) | executor_routes.handlers(shell, config, self.witness)
+        handlers |= approval_routes.handlers(shell, config) | audit_routes.handlers(shell)
+        views = {each: view(each, handlers[each], identify) for each in ENDPOINTS if each.service in self.local}
+        standing = ConfigStanding(self.local, config.version, moment(shell.process.clock()))
+        views[GET_CONFIG] = view(GET_CONFIG, standing.answer, identify)
+        async with AsyncExitStack() as cleanup:
+            for service in services:
+                await service.open(cleanup)
+            return Edition(config, services, views, cleanup.pop_all(), redactor, standing)
+
+
+@dataclass
+class Assembly:
+    """A gateway that runs alone has no shell, and no config but what its `site` signs people in by."""
+
+    shell: Shell | None = None
+    kafka: "Kafka | None" = None
+    views: dict[Endpoint, View] = field(default_factory=dict)
+    upstreams: dict[str, forwarding.Upstream] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    parts: Parts | None = None
+    recorder: ConfigRecorder | None = None
+    site: Site | None = None
+    editions: list[Edition] = field(default_factory=list)
+    """The last is in force. Any others still have work under way."""
+
+    @property
+    def config(self) -> Config:
+        return self.editions[-1].config
+
+    @property
+    def redactor(self) -> Redactor:
+        return self.editions[-1].redactor if self.editions else usual_redactor()
+
+    async def record_config(self, type: str = "config.loaded", **more: object) -> None:
+        """Have each service record the config that is in force. The shell must be running."""
+        if self.parts:
+            self.recorder = self.recorder or ConfigRecorder(self.parts.shell, lambda: self.config)
+            await self.recorder.record(type, **more)
+
+    async def require_health(self) -> None:
+        if self.shell:
+            self.shell.require_health()
+        await forwarding.require_health(self.upstreams.values())
+
+    async def take_up(self, config: Config, tasks: asyncio.TaskGroup) -> None:
+        """Put this config in force. Raises ConfigError or UnavailableError, and then changes nothing."""
+        assert self.parts
+        shell, old, new = self.parts.shell, self.editions[-1], await self.parts.open(config)
+        async with AsyncExitStack() as unless_taken_up:
+            unless_taken_up.push_async_callback(new.cleanup.aclose)
+            if self.kafka:
+                await self.kafka.prepare(shell, new.services)
+            under_way = await shell.replace(new.services)
+            shell.process.redactor = new.redactor
+            unless_taken_up.pop_all()
+        self.editions.append(new)
+        shell.once_done(under_way, partial(self._retire, old))
+        if self.kafka:
+            self.kafka.follow(shell, tasks)
+
+    async def close(self) -> None:
+        for edition in list(self.editions):
+            await edition.cleanup.aclose()
+
+    async def _retire(self, edition: Edition) -> None:
+        await edition.cleanup.aclose()
+        self.editions = [each for each in self.editions if each is not edition]
+
+    async def answer(self, endpoint: Endpoint, request: Request) -> Response:
+        return await self.editions[-1].views[endpoint](request)
+
+
+async def assemble(names: Collection[str], config_path: Path, settings: Settings, cleanup: AsyncExitStack) -> Assembly:
+    """Raises ConfigError or UnavailableError. What it opens is closed by `cleanup`."""
+    assembly, outbound = Assembly(), Outbound()
+    cleanup.push_async_callback(outbound.close)
+    redact_logs(lambda: assembly.redactor)
+    if "gateway" in names:
+        assembly.site = Site(lambda: assembly.config, outbound)
+        urls = {name: settings.service_urls.get(name, ()) for name in STATEFUL if name not in names}
+        assembly.upstreams = {name: forwarding.Upstream(name, urls[name], outbound) for name in urls}
+        assembly.views = {each: assembly.upstreams[each.service].forward for each in ENDPOINTS if each.service in urls}
+    if not (local := [name for name in STATEFUL if name in names]):
+        own = _load_for_gateway(config_path)
+        assembly.site = Site(lambda: own, outbound)
+        return assembly
+    if len(local) < len(STATEFUL) and not (settings.kafka and settings.database_url):
+        raise ConfigError(
+            "services that run apart need Kafka and PostgreSQL. Set CHECKREIN_KAFKA and CHECKREIN_DATABASE_URL."
+        )
+    config = _load(config_path, names)
+    if config.triggers and not settings.kafka:
+        assembly.warnings.append("triggers are idle, because CHECKREIN_KAFKA is not set")
+
+    store = Store(open_database(settings))
+    cleanup.push_async_callback(store.database.close)
+    if "approval" in local and "executor" in local:
+        keys.ensure_keys_unless_given(settings.data_dir)
+    if settings.kafka:
+        from checkrein.shell.kafka.connection import Kafka  # An embedded server starts faster without it.
+
+        assembly.kafka = Kafka(settings.kafka, settings.kafka_security)
+        cleanup.push_async_callback(assembly.kafka.close)
+    publish, is_split = assembly.kafka.publish if assembly.kafka else None, len(local) < len(STATEFUL)
+    shell = assembly.shell = Shell([], store, publish, linger_seconds=LINGER_SECONDS if is_split else 0)
+    shell.process.max_tasks = settings.max_tasks
+    assembly.parts = Parts(
+        names, local, config_path, settings, outbound, shell, Witness(store.database, assembly.kafka)
+    )
+    assembly.editions.append(edition := await assembly.parts.open(config))
+    cleanup.push_async_callback(assembly.close)
+    await shell.replace(edition.services)
+    shell.process.redactor = edition.redactor
+    assembly.views |= {each: partial(assembly.answer, each) for each in edition.views}
+
+    packages = {name: Path(str(files(f"checkrein_{name}"))) for name in local}
+    await store.database.write(lambda connection: upgrade(connection, packages))
+    if assembly.kafka:
+        await assembly.kafka.connect()
+    if "executor" in local:
+        await assembly.parts.witness.check()
+    return assembly
+
+
+def _load(path: Path, names: Collection[str]) -> Config:
+    config = load_config(path, names)
+    if not (config.principals or config.oidc):
+        raise ConfigError(f"{path}:1: there are no principals, so nobody could use the server. Add one.")
+    return config
+
+
+def _load_for_gateway(path: Path) -> Config:
+    """Without the file, the console signs people in by token only."""
+    return load_config(path, ["gateway"]) if path.exists() else Config()
+
+
+def _service(
+    name: str, config: Config, settings: Settings, store: Store, outbound: Outbound, witness: Witness
+) -> Service:
+    match name:
+        case "planner":
+            return Planner(config, store, outbound)
+        case "executor":
+            return Executor(config, outbound, keys.verifying_key(settings.data_dir), witness=witness)
+        case "approval":
+            return Approvals(config, outbound, keys.signing_key(settings.data_dir))
+    notary = Notary(keys.checkpoint_key(settings.data_dir), keys.checkpoint_public_keys(settings.data_dir))
+    return Audit(config, store, notary)

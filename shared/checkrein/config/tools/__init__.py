@@ -1,0 +1,1 @@
+"""The sections and checks that belong to an entry of `tools`."""

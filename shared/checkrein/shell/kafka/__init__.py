@@ -1,0 +1,1 @@
+"""All that touches the broker. An embedded server never imports it."""

@@ -1,0 +1,1 @@
+"""Text from outside, made safe to shorten and to show."""

@@ -1,0 +1,1 @@
+"""Who must agree to a call, the permit which says that they have, and the keys that sign."""
