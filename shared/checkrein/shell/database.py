@@ -175,6 +175,8 @@ class Postgres(Database):
         async def connect() -> Any:
             # The first setting takes a frozen process's row locks away; the second overrules a careless default.
             settings = {"idle_in_transaction_session_timeout": "5s", "synchronous_commit": "on"}
+            # Every query has its index. A plan that was made while a table was small would go on scanning it.
+            settings |= {"enable_seqscan": "off", "jit": "off"}
             connection = await asyncpg.connect(dsn, timeout=5, command_timeout=30, server_settings=settings)
             self.interruptions += 1
             return connection

@@ -7,12 +7,16 @@ from functools import cache
 from typing import Any, TypeVar
 
 from sqlalchemy import (
+    ColumnElement,
     Connection,
+    Delete,
     Dialect,
     Integer,
     Select,
     Table,
+    Text,
     UpdateBase,
+    any_,
     bindparam,
     case,
     delete,
@@ -48,7 +52,7 @@ class Store:
             for table, ids in _by_table(keys):
                 for start in range(0, len(ids), MAX_IDS_PER_QUERY):
                     some = {"ids": ids[start : start + MAX_IDS_PER_QUERY]}
-                    for id, revision, body in connection.execute(_by_id(table), some).all():
+                    for id, revision, body in connection.execute(_by_id(table, connection.dialect), some).all():
                         rows[table, id] = Row(revision, body)
             return rows
 
@@ -72,7 +76,7 @@ class Store:
             for statement, rows in batch.statements:
                 connection.exec_driver_sql(_compiled(statement, connection.dialect), rows)
             for table, ids in _by_table(batch.deleted):
-                connection.execute(delete(table).where(table.c.id.in_(ids)))
+                connection.execute(_delete_by_id(table, connection.dialect), {"ids": ids})
             return [
                 key for (table, tenant), ids in batch.purged.items() for key in _purge(connection, table, tenant, ids)
             ]
@@ -164,14 +168,14 @@ def _purge(connection: Connection, table: Table, tenant: str, run_ids: list[str]
 def _hold_unchanged(connection: Connection, batch: Batch) -> None:
     """Lock the rows that the batch relies on, so that whoever changes one commits either before it or after."""
     for table, ids in _by_table(batch.relied_on - batch.changed.keys()):
-        for id, revision, _ in connection.execute(_by_id_locked(table), {"ids": ids}).all():
+        for id, revision, _ in connection.execute(_by_id_locked(table, connection.dialect), {"ids": ids}).all():
             if revision != batch.loaded[table, id].revision:
                 raise ConflictError(f"{table.name} has changed")
 
 
 @cache
-def _by_id_locked(table: Table) -> Select[Any, Any, Any]:
-    return _by_id(table).with_for_update(read=True)
+def _by_id_locked(table: Table, dialect: Dialect) -> Select[Any, Any, Any]:
+    return _by_id(table, dialect).with_for_update(read=True)
 
 
 def _by_table(keys: Iterable[Key]) -> Iterable[tuple[Table, list[str]]]:
@@ -182,9 +186,21 @@ def _by_table(keys: Iterable[Key]) -> Iterable[tuple[Table, list[str]]]:
 
 
 @cache
-def _by_id(table: Table) -> Select[Any, Any, Any]:
+def _by_id(table: Table, dialect: Dialect) -> Select[Any, Any, Any]:
     revision = table.c.get("revision", literal_column("1", Integer))
-    return select(table.c.id, revision, table.c.body).where(table.c.id.in_(bindparam("ids", expanding=True)))
+    return select(table.c.id, revision, table.c.body).where(_has_id(table, dialect))
+
+
+@cache
+def _delete_by_id(table: Table, dialect: Dialect) -> Delete:
+    return delete(table).where(_has_id(table, dialect))
+
+
+def _has_id(table: Table, dialect: Dialect) -> ColumnElement[bool]:
+    """PostgreSQL gets the ids as one array, or it would prepare a statement for each number of them."""
+    if dialect.name == "postgresql":
+        return table.c.id == any_(bindparam("ids", type_=postgresql.ARRAY(Text)))
+    return table.c.id.in_(bindparam("ids", expanding=True))
 
 
 @cache
