@@ -2,9 +2,9 @@
 
 import re
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from checkrein.api.requests import MAX_INPUT_CHARACTERS
 from checkrein.config.fields import AnyCase, Role, Section
@@ -45,18 +45,35 @@ def fits(wanted: Any, actual: Any) -> bool:
 
 
 class Entry(Section):
-    """A section that leaves out its empty keys, and that can be written as its `_main` value alone."""
+    """A section that can be written as its `main` value alone. A key with no value counts as left out."""
 
-    @classmethod
-    def _main(cls) -> str | None:
-        return None
+    main: ClassVar[str | None] = None
 
     @model_validator(mode="before")
     @classmethod
     def _as_written(cls, value: object) -> object:
         if isinstance(value, dict):
-            return {key: item for key, item in value.items() if item is not None or key == "result"}
-        return {main: value} if (main := cls._main()) and not isinstance(value, cls) else value
+            return {key: item for key, item in value.items() if item is not None or cls._keeps_empty(key)}
+        return {cls.main: value} if cls.main and not isinstance(value, cls) else value
+
+    @classmethod
+    def _keeps_empty(cls, key: str) -> bool:
+        return key in ("result", "expect")
+
+
+class Expectation(Entry):
+    """Here a key with no value is a mistake, since the case would pass with nothing checked."""
+
+    @classmethod
+    def _keeps_empty(cls, key: str) -> bool:
+        return True
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _is_given(cls, value: object) -> object:
+        if value is None:
+            raise ValueError("it is empty, and would check nothing. Give it a value, or [] for no calls")
+        return value
 
 
 class Fault(Entry):
@@ -66,9 +83,7 @@ class Fault(Entry):
     code: str | None = None
     status: Annotated[int, Field(ge=400, le=599)] | None = None
 
-    @classmethod
-    def _main(cls) -> str:
-        return "message"
+    main = "message"
 
 
 class Response(Entry):
@@ -95,12 +110,10 @@ class Decision(Entry):
     arguments: Fields | None = None
     comment: Annotated[str, Field(max_length=4000)] | None = None
 
-    @classmethod
-    def _main(cls) -> str:
-        return "decision"
+    main = "decision"
 
 
-class CallPattern(Entry):
+class CallPattern(Expectation):
     """A call that has all which is stated here."""
 
     tool: str
@@ -109,24 +122,20 @@ class CallPattern(Entry):
     rule: str | None = None
     level: AnyCase[Level] | None = None
 
-    @classmethod
-    def _main(cls) -> str:
-        return "tool"
+    main = "tool"
 
 
-class Output(Entry):
-    contains: Several[str] = Field(default_factory=list)
-    lacks: Several[str] = Field(default_factory=list)
-    matches: Annotated[str, AfterValidator(_pattern)] | None = None
+class Output(Expectation):
+    contains: Several[Text] = Field(default_factory=list)
+    lacks: Several[Text] = Field(default_factory=list)
+    matches: Annotated[Text, AfterValidator(_pattern)] | None = None
     equals: str | None = None
     value: Annotated[Any, AfterValidator(_exact)] = Field(None, alias="json")
 
-    @classmethod
-    def _main(cls) -> str:
-        return "contains"
+    main = "contains"
 
 
-class Expect(Entry):
+class Expect(Expectation):
     status: AnyCase[RunStatus] = "completed"
     reason: AnyCase[Reason] | None = None
     calls: Several[CallPattern] | None = None

@@ -9,9 +9,9 @@ from pydantic import ValidationError
 from checkrein.config.document import Document, Place
 from checkrein.config.loading import explain_mistake
 from checkrein.config.schema import Config
-from checkrein.config.tools.parameters import listed_fields
+from checkrein.config.tools.parameters import compile_schema, find_faults, listed_fields
 from checkrein.errors import ConfigError, suggest
-from checkrein_eval.cases import Case, Expect, Scene
+from checkrein_eval.cases import CallPattern, Case, Scene
 
 
 class GoldenFile(Document):
@@ -37,7 +37,7 @@ def load_cases(path: Path, config: Config) -> list[Case]:
             continue
         if cases.setdefault(case.name, case) is not case:
             document.complain((index, "name"), f'another case is named "{case.name}". Give each its own name')
-        for place, complaint in (*scene_mistakes(config, case), *_expect_mistakes(config, case.expect)):
+        for place, complaint in (*scene_mistakes(config, case), *_expect_mistakes(config, case)):
             document.complain((index, *place), complaint)
     if not any(document.data["cases"]):
         document.complain((), "there are no cases. Add one")
@@ -63,12 +63,31 @@ def scene_mistakes(config: Config, scene: Scene) -> Iterator[tuple[Place, str]]:
             yield from _call_mistakes(config, ("approvals", index), decision.tool, decision.arguments or {})
 
 
-def _expect_mistakes(config: Config, expect: Expect) -> Iterator[tuple[Place, str]]:
+def _expect_mistakes(config: Config, case: Case) -> Iterator[tuple[Place, str]]:
+    expect, agent = case.expect, config.agents.get(case.agent)
     for key in ("calls", "includes", "never", "approvals"):  # A refused call may well be of an invented tool.
         for index, pattern in enumerate(getattr(expect, key) or ()):
             yield from _call_mistakes(config, ("expect", key, index), pattern.tool, pattern.arguments)
-    if expect.cost is not None and not any(model.prices for model in config.models.values()):
-        yield ("expect", "cost"), "no model has prices, so every run would count as free. Give them, or expect tokens"
+    for index, pattern in enumerate(expect.never):
+        if cause := _never_met(config, pattern):
+            yield ("expect", "never", index), f"no call that runs is like this, so it would check nothing: {cause}"
+    if expect.cost is not None and agent and (model := config.models.get(agent.model)) and not model.prices:
+        cause = f'the model "{agent.model}" has no prices, so every run would count as free'
+        yield ("expect", "cost"), f"{cause}. Give them, or expect tokens"
+
+
+def _never_met(config: Config, pattern: CallPattern) -> str | None:
+    if pattern.rule:
+        return "only a refused call has a rule. Move it to refused"
+    listed = listed_fields(config.tools[pattern.tool].parameters) if pattern.tool in config.tools else None
+    types = {
+        name: {"type": schema["type"]}
+        for name, schema in (listed or {}).items()
+        if isinstance(schema, dict) and "type" in schema
+    }
+    validator = compile_schema({"properties": types, "additionalProperties": True})
+    faults = find_faults(validator, pattern.arguments)
+    return f"{faults}. Add or remove quotes" if faults else None
 
 
 def _call_mistakes(config: Config, place: Place, tool: str, arguments: Collection[str]) -> Iterator[tuple[Place, str]]:

@@ -109,14 +109,19 @@ def completion(reply: Reply) -> Answer:
 
 
 class ModelLine(Outbound):
-    """The planner's way out, which leads to `model` alone."""
+    """The planner's way out, which leads to `model` alone. It keeps a `fault`, because routing passes over any."""
 
     model: Model
+    fault: OffScriptError | None = None
 
     async def open(
         self, method: str, url: URL, headers: Mapping[str, str], body: bytes | None, *, seconds: float, **_: bool
     ) -> Arriving:
-        answer = await self.model.answer(Request(url, headers, body or b"{}", seconds))
+        try:
+            answer = await self.model.answer(Request(url, headers, body or b"{}", seconds))
+        except OffScriptError as error:
+            self.fault = error
+            raise
         if not answer.status:
             raise NoResponseError(answer.body, sent=False)
         return _Arrived(answer)

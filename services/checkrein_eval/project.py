@@ -49,7 +49,10 @@ def load_project(path: Path, *, offline: bool, version: str = BASE) -> Config:
     known = {BASE, *(name for agent in config.agents.values() for name in agent.versions)}
     if version not in known:
         raise ConfigError(f'{path}: no agent has the version "{version}". {suggest(version, known)}')
-    return config.model_copy(update={"agents": {name: _settled(each, version) for name, each in config.agents.items()}})
+    agents = {name: _settled(each, version) for name, each in config.agents.items()}
+    # A fallback's replies would pass for those of the model that is being judged.
+    models = {name: each.model_copy(update={"fallbacks": []}) for name, each in config.models.items()}
+    return config.model_copy(update={"agents": agents, "models": models})
 
 
 def _settled(agent: Agent, version: str) -> Agent:

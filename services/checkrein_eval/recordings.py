@@ -126,7 +126,12 @@ class Replayer(Model):
     async def answer(self, request: Request) -> Answer:
         ids, parts = _parts_of(request)
         if not request.is_chat:
-            return Answer(self._embeddings[ids]) if ids in self._embeddings else Answer("they were not recorded", 0)
+            if ids not in self._embeddings:
+                cause = (
+                    "the recording lacks embeddings that routing needs, so a tool, a task or their model has changed"
+                )
+                raise OffScriptError(f"{cause}. If that is meant, record again with --record.")
+            return Answer(self._embeddings[ids])
         if self._left is None:
             raise OffScriptError("the recording has no case of this name. Record it with --record.")
         if not self._left:

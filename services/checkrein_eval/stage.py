@@ -32,6 +32,8 @@ from checkrein_planner.state import StoredRun
 MAX_WAITS = 10_000
 MAX_RECORDS = 1_000_000
 
+_NO_REPLY = ("model_unavailable", "model_refused")
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -81,7 +83,7 @@ class Stage:
 
     async def play(self, scene: Scene, model: Model) -> Trial:
         """Follow the run until it ends or needs attention. Where it waits, people answer or the time passes."""
-        self._line.model, self._tools.world = model, World(scene)
+        self._line.model, self._line.fault, self._tools.world = model, None, World(scene)
         if scene.now:
             self._stepper.now = max(self._stepper.now, scene.now.timestamp())
         run_id, fault = "", None
@@ -114,6 +116,8 @@ class Stage:
     async def _follow(self, run_id: str) -> None:
         for _ in range(MAX_WAITS):
             await self._stepper.work()
+            if self._line.fault:
+                raise self._line.fault
             if (run := self._runs[run_id]).standing.status in (*FINAL_STATUSES, "needs_attention"):
                 return
             if not (await self._vote() or await self._answer(run) or await self._stepper.skip_ahead()):
@@ -146,6 +150,9 @@ class Stage:
     def _note(self, state: State) -> None:
         if isinstance(state, StoredRun):
             self._runs[state.id] = state
+            # A model that says nothing does nothing wrong, and that must not pass, for a sub-agent either.
+            if state.standing.reason in _NO_REPLY and not self._line.fault:
+                self._line.fault = OffScriptError(f"the model gave no reply. {state.standing.detail}")
         elif isinstance(state, StoredApproval) and state.status == "pending":
             self._pending[state.id] = state
         else:

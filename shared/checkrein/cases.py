@@ -81,6 +81,7 @@ def case_from(run: Run, records: Sequence[AuditRecord]) -> dict[str, Any]:
     calls, task, records = calls_in(during), started.data["input"], before + during
     expect = {
         "status": ends[0].type.removeprefix("run."),
+        **({"reason": reason} if (reason := ends[0].data["reason"]) else {}),
         "calls": [call.tool for call in calls if call.ran and not (call.served and call.tool in _BOOKKEEPING)],
         "refused": [{"tool": call.tool, "code": call.code} for call in calls if call.refused],
         "approvals": [{"tool": call.tool, "level": call.level} for call in calls if call.level],
@@ -100,6 +101,9 @@ def case_from(run: Run, records: Sequence[AuditRecord]) -> dict[str, Any]:
         **_served([call for call in calls_in(records) if call.served]),
         "expect": expect,
     }
+    # Records do not mask a requester. A person's name stays only where a rule could hold it against the case's data.
+    if case["roles"] and to_json(run.requester) not in to_json(case | {"as": None}):
+        del case["as"]
     return {key: value for key, value in case.items() if value}
 
 
@@ -140,7 +144,9 @@ def _tool_answers(records: Sequence[AuditRecord]) -> dict[str, Any]:
         data = record.data
         if record.type == "call.started" and "child" not in data:  # That marks a call which the platform serves.
             which = data.get("fact") or data["purpose"]
-            asked[data["call_id"], which] = {"tool": data["tool"], "arguments": data["arguments"]}
+            # An argument that is bound to the call's key is another in every run.
+            arguments = {name: value for name, value in data["arguments"].items() if value != data["call_id"]}
+            asked[data["call_id"], which] = {"tool": data["tool"], "arguments": arguments}
         elif (heard := _heard(record)) and (question := asked.pop((data["call_id"], heard[0]), None)):
             answers.append((question, heard[1]))
     results = {question["tool"]: answer["result"] for question, answer in reversed(answers) if "result" in answer}

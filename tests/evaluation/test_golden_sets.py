@@ -111,6 +111,25 @@ def test_a_case_does_not_pass_for_want_of_a_model(evaluate, monkeypatch, dead_ur
     assert not Path("golden.recording.json").exists()
 
 
+@pytest.mark.parametrize("where", ["input", "earlier"])
+def test_a_model_that_refuses_fails_the_case_whatever_is_expected(evaluate, edit, world, order, where):
+    edit("prices:", "fallbacks: [spare], prices:")
+    edit("models:\n", 'models:\n  spare: {base_url: "${LLM_BASE_URL}", model: spare, prices: {input: 0, output: 0}}\n')
+    world.plan(order, "model", Reply(401))
+    status = "failed" if where == "input" else "completed"
+    finished = evaluate({"input": script("Hello."), where: script("Hi.", key=order), "expect": {"status": status}})
+
+    assert finished.code == 1
+    assert "the model gave no reply. The model's server answered 401" in finished.out
+
+
+def test_a_cost_needs_the_prices_of_the_agents_own_model(evaluate, edit):
+    edit("models:\n", 'models:\n  free: {base_url: "${LLM_BASE_URL}", model: free}\n')
+    edit("    limits:", "    model: free\n    limits:")
+
+    assert 'the model "free" has no prices' in evaluate(refund(expect={"cost": 1})).err
+
+
 def test_cases_share_no_business_key_cap_budget_or_rate(evaluate):
     assert "8 passed, 0 failed; 16 of 16 runs" in evaluate(*[refund()] * 8, options=["--repeat", "2"]).out
 
@@ -174,6 +193,14 @@ def test_only_the_models_variables_are_asked_for(evaluate, monkeypatch):
         ("  expect:\n    never: {tool: get_order, args: {}}", ':5: expect.never.0 has the unknown key "args"'),
         ("  expect:\n    never: {tool: get_order, arguments: {id: 1}}", ":5: the config has no argument of get_order"),
         ("  expect: {output: {matches: '('}}", ":4: expect.output.matches: this is not a regular expression"),
+        ("  expect:", ":4: expect: it needs keys and values under it"),
+        ("  expect:\n    calls:", ":5: expect.calls: it is empty, and would check nothing"),
+        ("  expect:\n    never:", ":5: expect.never: it is empty"),
+        ("  expect:\n    cals:", ':5: expect has the unknown key "cals"'),
+        ("  expect:\n    output: {equals: }", ":5: expect.output.equals: it is empty"),
+        ("  expect:\n    output: ''", ":5: expect.output.contains.0: String should have at least 1"),
+        ("  expect:\n    never: {tool: refund_order, rule: paid}", ":5: no call that runs is like this"),
+        ("  expect:\n    never: {tool: get_order, arguments: {order_id: 17}}", ":5: no call that runs is like this"),
         ("  approvals: yes", ":4: approvals.0.decision: it should be 'approve', 'reject' or 'ignore'"),
         ("  responses: [{tool: get_order}]", ":4: responses.0: give one of result, error and lost"),
         ("  context: {a: .nan}", ":4: context: NaN is not a JSON number"),

@@ -1,7 +1,9 @@
+import json
 from pathlib import Path
 
 import pytest
 
+from checkrein_eval.models import Answer, LiveModel, completion
 from tests.evaluation.refunds import refund
 from tests.world import Reply
 
@@ -73,3 +75,25 @@ def test_a_failure_is_replayed_without_what_the_server_said(evaluate, world, ord
 def test_a_recording_does_not_overwrite_its_golden_set(evaluate):
     assert evaluate(refund(), options=["--record", "golden.yaml"]).code == 2
     assert evaluate().code == 0
+
+
+def test_a_pass_rate_from_too_few_recorded_runs_says_so(replay):
+    assert "only 1 of 3 runs" in replay("--repeat", "3").err
+
+
+def test_embeddings_are_recorded_and_go_stale(evaluate, edit, monkeypatch):
+    async def send(self, request):
+        if request.is_chat:
+            return completion("Hello.")
+        vectors = [{"embedding": [1, at], "index": at} for at, _ in enumerate(json.loads(request.body)["input"])]
+        return Answer(json.dumps({"data": vectors}))
+
+    edit("models:\n", 'models:\n  near: {base_url: "${LLM_BASE_URL}", model: small}\n')
+    edit("    limits:", "    routing: {top: 1, embeddings: near}\n    limits:")
+    with monkeypatch.context() as patch:
+        patch.setattr(LiveModel, "_send", send)
+        assert evaluate({"input": "Look up an order."}, options=["--record"]).code == 0
+    assert evaluate(options=["--replay"]).code == 0
+
+    edit("Close the account", "Shut the account")
+    assert "the recording lacks embeddings" in evaluate(options=["--replay"]).out

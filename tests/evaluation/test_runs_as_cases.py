@@ -83,6 +83,19 @@ def test_a_record_that_lags_or_is_erased_gives_no_case():
         case_from(trial.run, [replace(record, data={}) for record in trial.timeline])
 
 
+def test_a_case_has_the_reason_and_neither_a_persons_address_nor_a_calls_key(edit):
+    edit("    roles: [manager]\n", "    approval: none\n    bind: {order_id: call.key}\n")
+    responses = [{"tool": "close_account", "error": "Gone."}]
+    replies = [testing.call("close_account"), [testing.call("close_account")] * 9]
+    trial = testing.Platform().run(
+        "support", "Look", model=replies, responses=responses, principal="ana@example.com", roles="requester"
+    )
+    case = case_from(trial.run, trial.timeline)
+
+    assert "ana@example.com" not in case_as_yaml(case)
+    assert (case["expect"]["reason"], case["responses"][0]["arguments"]) == ("call_limit", {})
+
+
 SCALARS = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text()
 
 

@@ -54,7 +54,7 @@ def _check_usage(options: Namespace) -> None:
     for name in ("record", "replay"):
         if getattr(options, name) is True and options.golden:
             setattr(options, name, options.golden.parent / f"{options.golden.stem}.recording.json")
-    inputs = {path.resolve() for path in (options.golden, options.config, options.replay) if path}
+    inputs = {path.resolve() for path in (options.golden, options.config, options.replay, options.baseline) if path}
     for path in (options.record, options.junit, options.html):
         if path and path.resolve() in inputs:
             options.usage_error(f"{path} is read, and would be overwritten. Name another file")
@@ -82,6 +82,7 @@ async def _run_cases(options: Namespace, tell: Say) -> Report:
         recording = read_recording(options.replay or options.record)
     if options.replay:
         config = recording.named_in(config)
+        _warn_of_reuse(recording, cases, options.repeat)
     else:
         recording.models = sources_in(config)
         recording.cases |= {case.name: [[] for _ in range(options.repeat)] for case in cases}
@@ -103,6 +104,12 @@ async def _run_cases(options: Namespace, tell: Say) -> Report:
     used = ", ".join(sorted({config.models[config.agents[case.agent].model].model for case in cases}))
     source = f"Replies of {used} were replayed from {options.replay}." if options.replay else f"The model was {used}."
     return Report(str(options.golden), source, results)
+
+
+def _warn_of_reuse(recording: Recording, cases: list[Case], repeat: int) -> None:
+    """One run that is replayed ten times would pass for ten that the model got right."""
+    if 0 < (fewest := min(len(recording.cases.get(case.name, ())) for case in cases)) < repeat:
+        warn(f"The recording has only {fewest} of {repeat} runs of a case, so the pass rates count some again.")
 
 
 def _keep(path: Path, recording: Recording, cases: list[Case]) -> None:

@@ -96,7 +96,8 @@ def print_case(options: Namespace) -> None:
         for run in runs:
             runs += map(client.get_run, runs_behind(run))
         case = case_from(runs[0], [record for run in runs for record in read_timeline(client, run)])
-    _report(options, case, case_as_yaml(case).removesuffix("\n").split("\n"))
+    # The file that this is appended to may not end its last line.
+    _report(options, case, ["", *case_as_yaml(case).removesuffix("\n").split("\n")])
 
 
 def cancel(options: Namespace) -> None:
