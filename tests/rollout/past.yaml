@@ -41,8 +41,11 @@ tools:
     approval: none
     rules: [{when: "has(args.to) && args.to.endsWith('.net')", then: deny}]
   close: {parameters: *order, http: {method: POST, url: "${WORLD_URL}/api/close"}, approval: strict, roles: [manager]}
+  write: {email: {host: "${MAIL_HOST}", from: shop@example.com, to: ["*@example.com"]}}
+  query: {sql: {database: "${SALES_URL}", tables: [sales]}, approval: review}
   delegate: {agent: helper, description: Hand a task on.}
 
 agents:
   support: {instructions: You handle returns., tools: [get_order, read_mail, refund, voucher, email, close, delegate]}
+  clerk: {instructions: You keep books., tools: [write, query, refund, close, get_order, email]}
   helper: {instructions: You help., tools: [get_order, refund, read_mail]}

@@ -14,6 +14,7 @@ from tests.world import Reply, call, script
 
 CONFIG = Path(__file__).with_name("past.yaml")
 SECRETS = {"SHOP_TOKEN": "token-of-shop", "SHOP_KEY": "key-of-the-shop", "MODEL_KEY": "key-of-the-model"}
+SECRETS |= {"MAIL_HOST": "127.0.0.1", "SALES_URL": "sqlite:///sales.db"}
 AMOUNTS = [100, 300, 301, 450, 500, 501, 950]
 
 
@@ -60,6 +61,26 @@ def make_random_past(api, world, dice):
             see_through(api, run, dice)
 
 
+def make_odd_past(api):
+    """Each approval is rejected. Returns the ids of the runs."""
+    letter = {"subject": "Hello", "text": "Hello."}
+    asking = [
+        [call("write", to=to, **letter) for to in ("anna@example.com", "anna@example.org")],
+        [call("query", query=query) for query in ("SELECT a FROM sales", "SELECT a FROM staff")],
+        [call("close", order_id="odd", amount=amount) for amount in (1, 2)],
+        [call("refund", order_id="odd-1", amount=amount) for amount in (600, 3)],
+    ]
+    others = [
+        [call("refund", order_id="odd-2", amount=amount) for amount in (950, 4)],
+        [call("get_order", order_id="..")],
+    ]
+    for turns in asking + others:
+        run = api.start(*turns, agent="clerk", who="branch")
+        if turns in asking:
+            api.reject(run)
+        yield api.finish(run)["id"].encode()
+
+
 @pytest.fixture(scope="module")
 def server(world, tmp_path_factory):
     with Platform(CONFIG, tmp_path_factory.mktemp("past"), {"WORLD_URL": world.url, **SECRETS}) as platform:
@@ -72,7 +93,10 @@ def exports(server, world):
         make_plain_past(api, dice := random.Random(7))
         plain = api.ask("auditor", "GET", "/v1/audit/export").content
         make_random_past(api, world, dice)
-        return {"plain": plain, "random": api.ask("auditor", "GET", "/v1/audit/export").content}
+        runs = list(make_odd_past(api))
+        whole = api.ask("auditor", "GET", "/v1/audit/export").content
+        odd = b"".join(line for line in whole.splitlines(True) if any(run in line for run in runs))
+        return {"plain": plain, "random": whole, "odd": odd}
 
 
 @pytest.fixture
@@ -189,6 +213,48 @@ def test_a_masked_value_that_a_rule_needs_cannot_tell_unless_another_rule_denies
     report = replay()
     assert changes(report) == [("email", 2, "allow", "deny")]
     assert [each["reason"] for each in report["cannot_tell"]] == ["The record lacks args.to, which rule 1 reads."]
+
+
+@pytest.mark.parametrize(
+    ("tool", "kind", "reach"), [("write", "email", {"to": ["*@example.org"]}), ("query", "sql", {"tables": ["staff"]})]
+)
+def test_other_recipients_or_tables_cannot_tell(replay, config, tool, kind, reach):
+    config["tools"][tool][kind] |= reach
+    report = replay("odd")
+    assert report["changed"] == []
+    assert changes(report, "cannot_tell") == [(tool, None, then, "cannot_tell") for then in ("review", "deny")]
+
+
+def test_what_a_tools_kind_refused_stays_refused_under_another_schema(replay, config):
+    config["tools"]["get_order"]["parameters"]["title"] = "Arguments"
+    query = {"type": "object", "properties": {"query": {"type": "string"}}, "required": ["query"]}
+    config["tools"]["query"]["parameters"] = query
+    report = replay("odd")
+    assert (report["changed"], report["cannot_tell"]) == ([], [])
+
+
+def test_a_refusal_closes_a_tool_if_the_approval_would_be_strict(replay, config):
+    config["tools"]["close"]["approval"] = "review"
+    config["tools"]["refund"]["rules"][0]["then"] = "strict"
+    assert changes(replay("odd")) == [
+        ("close", 1, "strict", "review"),
+        ("close", 2, "deny", "review"),
+        ("refund", 600, "review", "strict"),
+        ("refund", 3, "allow", "deny"),
+    ]
+
+
+def test_a_call_that_would_now_run_takes_its_business_key(replay, config):
+    config["tools"]["refund"]["rules"] = [{"when": "args.amount == 600", "then": "review"}]
+    assert changes(replay("odd")) == [("refund", 950, "deny", "allow"), ("refund", 4, "allow", "deny")]
+
+
+@pytest.mark.parametrize(("by", "changed", "blank"), [("args.to", 1, 0), ("args.to.size()", 0, 2)])
+def test_a_cap_may_be_kept_by_a_masked_value_but_not_by_what_is_computed_from_it(replay, config, by, changed, blank):
+    config["tools"]["email"] |= {"rules": [], "caps": [{"max": 1, "window": "1h", "by": by}]}
+    report = replay()
+    addressed = [[each for each in report[key] if "to" in each["arguments"]] for key in ("changed", "cannot_tell")]
+    assert list(map(len, addressed)) == [changed, blank]
 
 
 def test_a_fact_that_was_never_read_cannot_tell(replay, config):

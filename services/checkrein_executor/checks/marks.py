@@ -16,15 +16,23 @@ class Marks(NamedTuple):
     arguments: str = ""
     repeats: str = ""
     rules: str = ""
+    reach: str = ""
+    """Of an email tool's recipients or a query tool's tables. Other tools have none."""
 
     @property
     def text(self) -> str:
-        return ".".join(self)
+        return ".".join(self).rstrip(".")
 
 
 def marks_of(tool: Tool) -> Marks:
     rules = [getattr(tool, name) for name in _POLICY]
-    return Marks(mark(tool.parameters, tool.bind), mark(tool.effect, tool.repeatable, tool.once_per), mark(rules))
+    reach = tool.email.to if tool.email else tool.sql and tool.sql.tables
+    return Marks(
+        mark(tool.parameters, tool.bind),
+        mark(tool.effect, tool.repeatable, tool.once_per),
+        mark(rules),
+        mark(sorted(reach)) if reach else "",
+    )
 
 
 def mark(*settings: object) -> str:

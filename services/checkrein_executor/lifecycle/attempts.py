@@ -22,7 +22,7 @@ def try_to_start(books: Books, call: Call) -> None:
     step = books.step
     verdict = books.gate.judge(step, books.ledger, call)
     if isinstance(verdict, Denial):
-        books.refuse(call, verdict, arguments=None if call.flaw else call.arguments, **basis_of(books, call))
+        books.refuse(call, verdict, arguments=None if call.flaw else call.arguments, **basis_of(books, call, verdict))
     elif isinstance(verdict, Requirement):
         approvals.ask(books, call, verdict)
     elif verdict == "other_run":

@@ -8,16 +8,18 @@ from checkrein.errors import InvalidInputError
 from checkrein_executor.books import Books
 from checkrein_executor.checks import caps
 from checkrein_executor.checks.marks import mark
-from checkrein_executor.ledger import Call
+from checkrein_executor.ledger import Call, Denial
 
 
-def basis_of(books: Books, call: Call) -> dict[str, Any]:
+def basis_of(books: Books, call: Call, denial: Denial | None = None) -> dict[str, Any]:
     """More data for the record of a verdict. Take it before the call counts against its caps. A retry has none."""
     if call.attempt:
         return {}
     gate, step, ledger = books.gate, books.step, books.ledger
     tool = gate.tools.get(call.tool)
     basis: dict[str, Any] = {"policy": tool.marks.text if tool else ""}
+    if tool and denial and denial.code == "invalid_arguments" and tool.validator.is_valid(call.arguments):
+        basis["fits_schema"] = not call.flaw  # So it was the tool's own kind that refused them.
     if ledger.untrusted:
         basis["untrusted"] = ledger.untrusted
     if tool and tool.settings.caps:

@@ -12,6 +12,7 @@ BLANK = "[blank:0000000000000000]"
 """Stands for any such value. It has the form of a mask."""
 
 _UNDEMANDING = {"type", "title", "description", "default"}
+_PLAIN_VALUE = re.compile(r"[\w.]+")
 _WHOLE_ARGUMENTS = re.compile(r"\.\s*args\b(?!\s*\.)")
 
 
@@ -25,6 +26,12 @@ def blank_in(source: str, names: Mapping[str, Any]) -> str | None:
         if _reads_blank_calls(source, names["calls"]) if variable == "calls" else _is_blank(names.get(variable), chain):
             return ".".join((variable, *chain))
     return None
+
+
+def blank_in_key(source: str | None, names: Mapping[str, Any]) -> str | None:
+    """Equal values have equal masks, so a key may be a masked value, but cannot be computed from one."""
+    blank = source and blank_in(source, names)
+    return blank if source and blank and not _PLAIN_VALUE.fullmatch(source) else None
 
 
 def constrained_blank(schema: Mapping[str, Any], arguments: Mapping[str, Any]) -> str | None:

@@ -39,6 +39,7 @@ class Told(Struct, gc=False):
     level: Level = "none"
     approvers: tuple[Panel, ...] = ()
     code: str = ""
+    fits_schema: bool = False
     child: str | None = None
 
 

@@ -18,6 +18,7 @@ from checkrein.config.schema import Config
 from checkrein.messages import Ancestor, Mandate, Subject
 from checkrein.resources import moment
 from checkrein.shell.step import Step
+from checkrein_executor.checks import closures
 from checkrein_executor.gate import business_key
 from checkrein_executor.ledger import Call, Claim, Entry, Ledger
 from checkrein_executor.replay.blanks import whole_or_blank
@@ -57,6 +58,7 @@ class _Open:
     facts: dict[str, Any] = field(default_factory=dict)
     differed: Verdict | None = None
     passages: int = 0
+    is_strict: bool = False
 
 
 def replay(config: Config, runs: Mapping[str, PastRun]) -> Report:
@@ -81,6 +83,7 @@ class _Past:
         self._ancestors: dict[str, tuple[Ancestor, ...]] = {}
         self._heard: dict[str, set[str]] = {}
         self._held: dict[str, Deed] = {}
+        self._has_extra_calls = False
 
     def hear(self, deed: Deed) -> None:
         self._step.now, told = deed.time, deed.told
@@ -99,6 +102,8 @@ class _Past:
             self._judge(ledger, each, deed, told)
         elif deed.type == "call.edited":
             each.call.proposed, each.call.permits = each.call.arguments, []
+        elif each.is_strict and told.code in ("rejected", "approval_expired"):
+            closures.close(self._config, self._step, ledger, deed.tool)
         if deed.type in ("call.succeeded", "call.failed", "call.refused"):
             self._end(ledger, self._open.pop(told.call_id), deed.type)
 
@@ -128,14 +133,17 @@ class _Past:
         if call.undoes:
             ledger.entries.setdefault(call.undoes, Entry(call.undoes, "", [], None, None))
         ledger.untrusted = self._untrusted(ledger, told)
-        case = Case(self._step, ledger, call, told, then, each.facts, bool(ledger.untrusted) == bool(told.untrusted))
+        is_as_trusted = bool(ledger.untrusted) == bool(told.untrusted)
+        case = Case(self._step, ledger, call, told, then, each.facts, is_as_trusted, self._has_extra_calls)
         now, reason = judge_again(self._gates, self._tallies, case)
         each.facts, each.passages = {}, each.passages + 1
         is_news = now != then and each.differed is None
         if is_news:
             each.differed = now
             self._list(deed, now, reason)
+        each.is_strict = (then if now == CANNOT_TELL else now).kind == "strict"
         starts_sooner = is_news and now == ALLOW
+        self._has_extra_calls |= starts_sooner
         would = starts_sooner or (then == ALLOW and each.differed not in (ALLOW, DENY))
         self._tallies.count(call.id, case.charges, would=would, did=told.used or {} if then == ALLOW else {})
         if would:

@@ -18,14 +18,15 @@ from checkrein_executor.checks.marks import Marks
 from checkrein_executor.checks.policy import Requirement
 from checkrein_executor.ledger import Call, Charge, Denial, Ledger
 from checkrein_executor.lifecycle.basis import counter_mark
-from checkrein_executor.replay.blanks import BLANK, blank_in, constrained_blank
+from checkrein_executor.replay.blanks import BLANK, blank_in, blank_in_key, constrained_blank
 from checkrein_executor.replay.gates import Gates, Omissions
 from checkrein_executor.replay.past import Deed, Told
 from checkrein_executor.replay.tallies import Tallies
 from checkrein_executor.tools.registry import Registered
 
 _REPEATS = ("already_done", "outcome_unknown")
-_NOT_BY_POLICY = ("cancelled", "tool_changed", "tool_closed", "approval_expired", "plan_first", "too_deep")
+_NOT_BY_POLICY = ("cancelled", "tool_changed", "approval_expired", "plan_first", "too_deep")
+_BEFORE_ARGUMENTS = ("unknown_tool", "tool_closed")
 
 
 class Verdict(Struct, frozen=True):
@@ -47,7 +48,10 @@ def recorded(deed: Deed) -> Verdict:
 
 @dataclass(slots=True)
 class Case:
-    """One passage of a call through the gate. `facts` are those read for it, by the marks of their definitions."""
+    """One passage of a call through the gate. `facts` are those read for it, by the marks of their definitions.
+
+    It `may_repeat` a call that was denied then, and would now have run. `blanks` say why its verdict cannot be told.
+    """
 
     step: Step
     ledger: Ledger
@@ -56,6 +60,7 @@ class Case:
     then: Verdict
     facts: dict[str, Any]
     is_as_trusted: bool
+    may_repeat: bool
     charges: list[tuple[str, Charge]] = field(default_factory=list)
     blanks: list[str] = field(default_factory=list)
 
@@ -67,14 +72,16 @@ def judge_again(gates: Gates, tallies: Tallies, case: Case) -> tuple[Verdict, st
         return case.then, ""
     is_unchanged = False
     if tool := gate.tools.get(call.tool):
-        marks = Marks(*(told.policy or "").split(".")[:3])
-        same_arguments, same_repeats = marks.arguments == tool.marks.arguments, marks.repeats == tool.marks.repeats
-        is_flawed = told.code == "invalid_arguments" or told.arguments is None
-        if (same_arguments and is_flawed) or (same_repeats and told.code in _REPEATS):
+        was, now = Marks(*(told.policy or "").split(".")[: len(Marks._fields)]), tool.marks
+        if _is_still_refused(told, was, now):
             return DENY, ""
-        has_passed = same_arguments and told.code != "unknown_tool"
-        gate = gates.without(call.tool, _prepare(gates, tallies, case, tool, has_passed, same_repeats))
-        is_unchanged = marks == tool.marks and case.is_as_trusted and told.code not in ("unknown_tool", "cap_reached")
+        is_checked = told.code not in _BEFORE_ARGUMENTS
+        if now.reach and (was.reach != now.reach or not is_checked or told.code == "invalid_arguments"):
+            case.blanks.append("It depends on the tool's recipients or tables, which a replay does not check.")
+        has_passed = is_checked and was.arguments == now.arguments
+        is_no_repeat = was.repeats == now.repeats and not case.may_repeat
+        gate = gates.without(call.tool, _prepare(gates, tallies, case, tool, has_passed, is_no_repeat))
+        is_unchanged = was == now and case.is_as_trusted and is_checked and told.code != "cap_reached"
     # That a call is asked about again shows that the answer before had lapsed.
     call.permits = [permit for permit in call.permits if _asking(permit) != case.then]
     found = gate.judge(case.step, case.ledger, call)
@@ -83,10 +90,21 @@ def judge_again(gates: Gates, tallies: Tallies, case: Case) -> tuple[Verdict, st
     if isinstance(found, Requirement):
         call.permits.append(Permit("", found.demand, float("inf")))
     if case.blanks:
-        return (case.then, "") if is_unchanged else (CANNOT_TELL, f"The record lacks {case.blanks[0]}.")
+        return (case.then, "") if is_unchanged else (CANNOT_TELL, case.blanks[0])
     if isinstance(found, Requirement):
         return _asking(call.permits[-1]), found.reason
     return ALLOW, "Nothing holds it any more."
+
+
+def _is_still_refused(told: Told, was: Marks, now: Marks) -> bool:
+    """Whether a check that is as it was has refused the call."""
+    if told.fits_schema:
+        return was.reach == now.reach
+    if told.code == "tool_closed":
+        return was.rules == now.rules
+    if told.code in _REPEATS:
+        return was.repeats == now.repeats
+    return was.arguments == now.arguments and (told.code == "invalid_arguments" or told.arguments is None)
 
 
 def _asking(permit: Permit) -> Verdict:
@@ -95,13 +113,13 @@ def _asking(permit: Permit) -> Verdict:
 
 
 def _prepare(
-    gates: Gates, tallies: Tallies, case: Case, tool: Registered, has_passed: bool, same_repeats: bool
+    gates: Gates, tallies: Tallies, case: Case, tool: Registered, has_passed: bool, is_no_repeat: bool
 ) -> Omissions:
     """Give the call its bound arguments, its facts and its meters, and find the checks that cannot be made."""
     step, ledger, call, settings, blanks = case.step, case.ledger, case.call, tool.settings, case.blanks
     names = gates.whole.names(ledger, call.id, call.arguments)
     if not isinstance(case.told.arguments, dict):
-        blanks.append("the arguments")
+        blanks.append("The record lacks the arguments.")
         return Omissions(True, True, True, frozenset(range(len(settings.rules))))
     schema_blank = None
     if not has_passed:
@@ -111,21 +129,23 @@ def _prepare(
         else:
             gates.whole.bind(ledger, call)
         if schema_blank := constrained_blank(settings.parameters or {}, call.arguments):
-            blanks.append(f"{schema_blank}, which the schema checks")
+            blanks.append(f"The record lacks {schema_blank}, which the schema checks.")
     names["facts"] = {name: case.facts.get(tool.fact_marks[name], BLANK) for name in settings.facts}
     names["calls"] = earlier_calls(step, ledger) if tool.reads("calls") else []
     call.facts = {name: to_json(value) for name, value in names["facts"].items()}
     blind = {index: blank for index, rule in enumerate(settings.rules) if (blank := blank_in(rule.when, names))}
     for index, blank in blind.items():
-        blanks.append(f"{blank}, which {settings.rules[index].name or f'rule {index + 1}'} reads")
-    # What a cap is kept `by` may be masked, since equal values have equal masks.
+        blanks.append(f"The record lacks {blank}, which {settings.rules[index].name or f'rule {index + 1}'} reads.")
     used = case.told.used or {}
-    unsummed = (blank_in(cap.amount, names) or (is_masked(used) and "a total") for cap in settings.caps)
+    unsummed = (
+        blank_in(cap.amount, names) or blank_in_key(cap.by, names) or (is_masked(used) and "a total")
+        for cap in settings.caps
+    )
     if cap_blank := next(filter(None, unsummed), None):
-        blanks.append(f"{cap_blank}, which a cap adds up")
+        blanks.append(f"The record lacks {cap_blank}, which a cap needs.")
     elif settings.caps:
         with suppress(InvalidInputError):  # The gate meets this too, and denies.
             counters = (counter_mark(cap, tool.name) for cap in settings.caps)
             case.charges = list(zip(counters, caps.charges(step, tool, names), strict=True))
             tallies.show(step, case.charges, used)
-    return Omissions(has_passed or bool(schema_blank), same_repeats, bool(cap_blank), frozenset(blind))
+    return Omissions(has_passed or bool(schema_blank), is_no_repeat, bool(cap_blank), frozenset(blind))

@@ -43,7 +43,13 @@ def _policy(tool: Any) -> Any:
     if not isinstance(tool, dict):
         return tool
     unneeded = (*_NOT_POLICY, "python") if tool.get("parameters") else _NOT_POLICY
-    return {key: value for key, value in without_access(tool).items() if key not in unneeded}
+    policy = {key: value for key, value in without_access(tool).items() if key not in unneeded}
+    match tool:
+        case {"email": {"to": recipients}}:
+            policy["email"] = {"to": recipients, "host": "nowhere.invalid", "from": "nobody@nowhere.invalid"}
+        case {"sql": {"tables": list(tables)}}:
+            policy["sql"] = {"tables": tables, "database": "postgresql://nowhere.invalid/none"}
+    return policy
 
 
 def _abilities(agent: Any) -> Any:
