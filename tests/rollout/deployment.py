@@ -42,8 +42,7 @@ class Deployment(Platform):
 
     def reload(self, *services):
         """Send SIGHUP, and return what each process then logs."""
-        names = [name for name in services or self.processes if name != "gateway"]
-        return self.outcomes(names, lambda process: process.send(signal.SIGHUP))
+        return self.outcomes(services or self.processes, lambda process: process.send(signal.SIGHUP))
 
     def outcomes(self, services, provoke):
         lengths = {process: len(process.log.read_text()) for name in services for process in self.processes[name]}

@@ -6,11 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from threading import Event
 
+import httpx
 import pytest
 
 from tests.e2e.api import body, codes, effects, eventually
 from tests.e2e.topics import cloud_event, damaged
-from tests.rollout.deployment import with_canary
+from tests.rollout.deployment import REFUSED, RELOADED, usual_config, with_canary
 from tests.world import call
 
 pytestmark = pytest.mark.parametrize("platform", ["split"], indirect=True)
@@ -113,3 +114,19 @@ def test_a_trigger_moves_to_another_topic_and_back(platform, api, topics, world,
     eventually(lambda: world.received(f"{order}-kept"))
     assert [world.actions(f"{order}-{name}") for name in ("early", "new", "kept")] == [[], ["email"], ["email"]]
     assert api.items("ops", "/v1/dead-letters") == []
+
+
+def test_a_gateway_that_runs_alone_takes_up_a_new_sign_in(platform):
+    def offers_provider():
+        return "/console/sign-in/oidc" in httpx.get(platform.url).text
+
+    config = usual_config()
+    config["oidc"] = {"issuer": "${WORLD_URL}/issuer", "audience": "checkrein", "roles": {"staff": ["operator"]}}
+    config["console"] = {"url": platform.url, "oidc": {"client_id": "console"}}
+    assert not offers_provider()
+    platform.write(config)
+    assert RELOADED in platform.reload("gateway")[0]
+    assert offers_provider()
+    platform.file.write_text("console: [")
+    assert REFUSED in platform.reload("gateway")[0]
+    assert offers_provider()

@@ -1,5 +1,7 @@
 import json
+from concurrent.futures import ThreadPoolExecutor
 
+import httpx
 import psutil
 import pytest
 
@@ -152,6 +154,33 @@ def test_changed_python_code_is_refused(platform):
         config["tools"]["count"] = {"python": "counting:count", "effect": "read"}
     module.write_text("def count() -> int:\n    return 2\n")
     assert "the code of counting has changed" in platform.reload()[0]
+
+
+def test_code_that_a_refused_config_imported_is_watched_too(platform):
+    module, config = platform.folder / "summing.py", usual_config()
+    module.write_text("def total() -> int:\n    return 1\n")
+    config["tools"]["total"] = {"python": "summing:total", "effect": "read"}
+    platform.write(config | {"agents": {"support": {"tools": ["nonesuch"]}}})
+    assert REFUSED in platform.reload()[0]
+    module.write_text("def total() -> int:\n    return 2\n")
+    platform.write(config)
+    assert "the code of summing has changed" in platform.reload()[0]
+
+
+def test_a_revoked_token_hears_nothing_more_on_the_requests_that_it_has_open(platform, api, world, order):
+    world.plan(order, "email", HOLD)
+    run = api.start(call("email", order_id=order), "The secret answer.")
+    url, headers = f"{platform.url}/v1/runs/{run['id']}", {"authorization": "Bearer token-of-ops"}
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(httpx.get, f"{url}?wait=30", headers=headers, timeout=60)
+        eventually(lambda: world.received(order))
+        with httpx.stream("GET", f"{url}/events", headers=headers, timeout=60) as stream:
+            next(lines := stream.iter_lines())
+            with platform.editing() as config:
+                del config["principals"]["ops"]
+            world.release(order)
+            assert not [line for line in lines if "run.completed" in line or '"completed"' in line]
+    assert waiting.result().status_code == 401
 
 
 def test_a_swapped_link_is_noticed(platform, api):

@@ -4,7 +4,7 @@
 """
 
 import asyncio
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 from functools import partial
@@ -17,7 +17,7 @@ from starlette.responses import Response
 
 from checkrein.api.endpoints import ENDPOINTS, Endpoint
 from checkrein.api.identity.tokens import Tokens
-from checkrein.api.routes import View, view
+from checkrein.api.routes import Identify, View, entitled, view
 from checkrein.audit.signatures import Notary
 from checkrein.config.loading import load_config
 from checkrein.config.schema import Config
@@ -65,21 +65,16 @@ class Edition:
     cleanup: AsyncExitStack
     redactor: Redactor
     standing: ConfigStanding
+    identify: Identify
 
 
 @dataclass
 class Parts:
-    names: Collection[str]
     local: list[str]
-    config_path: Path
     settings: Settings
     outbound: Outbound
     shell: Shell
     witness: Witness
-
-    def load(self) -> Config:
-        """Raises ConfigError."""
-        return _load(self.config_path, self.names)
 
     async def open(self, config: Config) -> Edition:
         """Raises ConfigError, and then leaves nothing open."""
@@ -95,13 +90,16 @@ class Parts:
         async with AsyncExitStack() as cleanup:
             for service in services:
                 await service.open(cleanup)
-            return Edition(config, services, views, cleanup.pop_all(), redactor, standing)
+            return Edition(config, services, views, cleanup.pop_all(), redactor, standing, identify)
 
 
 @dataclass
 class Assembly:
-    """A gateway that runs alone has no shell, and no config but what its `site` signs people in by."""
+    """A gateway that runs alone has no shell and no editions. Its `config` is what its `site` signs people in by."""
 
+    load: Callable[[], Config]
+    """Reads the file. Raises ConfigError."""
+    config: Config = field(default_factory=Config)
     shell: Shell | None = None
     kafka: "Kafka | None" = None
     views: dict[Endpoint, View] = field(default_factory=dict)
@@ -112,10 +110,6 @@ class Assembly:
     site: Site | None = None
     editions: list[Edition] = field(default_factory=list)
     """The last is in force. Any others still have work under way."""
-
-    @property
-    def config(self) -> Config:
-        return self.editions[-1].config
 
     @property
     def redactor(self) -> Redactor:
@@ -134,7 +128,9 @@ class Assembly:
 
     async def take_up(self, config: Config, tasks: asyncio.TaskGroup) -> None:
         """Put this config in force. Raises ConfigError or UnavailableError, and then changes nothing."""
-        assert self.parts
+        if self.parts is None:
+            self.config = config
+            return
         shell, old, new = self.parts.shell, self.editions[-1], await self.parts.open(config)
         async with AsyncExitStack() as unless_taken_up:
             unless_taken_up.push_async_callback(new.cleanup.aclose)
@@ -144,6 +140,7 @@ class Assembly:
             shell.process.redactor = new.redactor
             unless_taken_up.pop_all()
         self.editions.append(new)
+        self.config = config
         shell.once_done(under_way, partial(self._retire, old))
         if self.kafka:
             self.kafka.follow(shell, tasks)
@@ -157,12 +154,16 @@ class Assembly:
         self.editions = [each for each in self.editions if each is not edition]
 
     async def answer(self, endpoint: Endpoint, request: Request) -> Response:
-        return await self.editions[-1].views[endpoint](request)
+        """A read that has waited across a reload is not answered to a token which that reload has revoked."""
+        response = await (edition := self.editions[-1]).views[endpoint](request)
+        if edition is not self.editions[-1] and endpoint.method == "GET" and endpoint.roles:
+            await entitled(endpoint, self.editions[-1].identify, request)
+        return response
 
 
 async def assemble(names: Collection[str], config_path: Path, settings: Settings, cleanup: AsyncExitStack) -> Assembly:
     """Raises ConfigError or UnavailableError. What it opens is closed by `cleanup`."""
-    assembly, outbound = Assembly(), Outbound()
+    assembly, outbound = Assembly(partial(_load, config_path, names)), Outbound()
     cleanup.push_async_callback(outbound.close)
     redact_logs(lambda: assembly.redactor)
     if "gateway" in names:
@@ -171,14 +172,14 @@ async def assemble(names: Collection[str], config_path: Path, settings: Settings
         assembly.upstreams = {name: forwarding.Upstream(name, urls[name], outbound) for name in urls}
         assembly.views = {each: assembly.upstreams[each.service].forward for each in ENDPOINTS if each.service in urls}
     if not (local := [name for name in STATEFUL if name in names]):
-        own = _load_for_gateway(config_path)
-        assembly.site = Site(lambda: own, outbound)
+        if await asyncio.to_thread(config_path.exists):  # Without it, the console signs people in by token only.
+            assembly.config = assembly.load()
         return assembly
     if len(local) < len(STATEFUL) and not (settings.kafka and settings.database_url):
         raise ConfigError(
             "services that run apart need Kafka and PostgreSQL. Set CHECKREIN_KAFKA and CHECKREIN_DATABASE_URL."
         )
-    config = _load(config_path, names)
+    config = assembly.config = assembly.load()
     if config.triggers and not settings.kafka:
         assembly.warnings.append("triggers are idle, because CHECKREIN_KAFKA is not set")
 
@@ -194,9 +195,7 @@ async def assemble(names: Collection[str], config_path: Path, settings: Settings
     publish, is_split = assembly.kafka.publish if assembly.kafka else None, len(local) < len(STATEFUL)
     shell = assembly.shell = Shell([], store, publish, linger_seconds=LINGER_SECONDS if is_split else 0)
     shell.process.max_tasks = settings.max_tasks
-    assembly.parts = Parts(
-        names, local, config_path, settings, outbound, shell, Witness(store.database, assembly.kafka)
-    )
+    assembly.parts = Parts(local, settings, outbound, shell, Witness(store.database, assembly.kafka))
     assembly.editions.append(edition := await assembly.parts.open(config))
     cleanup.push_async_callback(assembly.close)
     await shell.replace(edition.services)
@@ -214,14 +213,9 @@ async def assemble(names: Collection[str], config_path: Path, settings: Settings
 
 def _load(path: Path, names: Collection[str]) -> Config:
     config = load_config(path, names)
-    if not (config.principals or config.oidc):
+    if not (config.principals or config.oidc or set(names).isdisjoint(STATEFUL)):
         raise ConfigError(f"{path}:1: there are no principals, so nobody could use the server. Add one.")
     return config
-
-
-def _load_for_gateway(path: Path) -> Config:
-    """Without the file, the console signs people in by token only."""
-    return load_config(path, ["gateway"]) if path.exists() else Config()
 
 
 def _service(

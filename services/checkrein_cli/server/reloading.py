@@ -21,7 +21,7 @@ from checkrein.resources import moment
 from checkrein.settings import Settings, restored_on_failure
 from checkrein.shell.config_records import tenants_of
 from checkrein.text.cuts import start_of
-from checkrein_cli.server.assembly import Assembly, Parts
+from checkrein_cli.server.assembly import Assembly
 
 LINK_POLL_SECONDS = 1.0
 MAX_CAUSE_CHARACTERS = 4000
@@ -31,18 +31,14 @@ log = logging.getLogger("checkrein")
 
 async def keep_reloading(assembly: Assembly, asked: asyncio.Event, tasks: asyncio.TaskGroup) -> None:
     """Until it is cancelled. Set `asked` to have the config read again."""
-    if assembly.parts:
-        await _Reloader(assembly, assembly.parts, asked).run(tasks)
-    while await asked.wait():
-        asked.clear()
-        log.warning("a gateway that runs alone reads its config only at the start. Restart it; it holds no runs.")
+    await _Reloader(assembly, asked).run(tasks)
 
 
 class _Reloader:
-    def __init__(self, assembly: Assembly, parts: Parts, asked: asyncio.Event) -> None:
-        self._assembly, self._parts, self._asked = assembly, parts, asked
+    def __init__(self, assembly: Assembly, asked: asyncio.Event) -> None:
+        self._assembly, self._asked = assembly, asked
         self._settings = Settings.from_environment()
-        self._sources = _sources(assembly.config)
+        self._sources = _sources(_tool_modules(assembly.config))
         self._targets = _targets(assembly.config)
 
     async def run(self, tasks: asyncio.TaskGroup) -> NoReturn:
@@ -59,7 +55,7 @@ class _Reloader:
     async def _reload(self, tasks: asyncio.TaskGroup) -> None:
         try:
             with restored_on_failure():
-                config = await asyncio.to_thread(self._parts.load)
+                config = await asyncio.to_thread(self._load)
                 self._require_same_process(config)
                 await self._assembly.take_up(config, tasks)
         except CheckreinError as error:
@@ -70,22 +66,33 @@ class _Reloader:
             log.info("the config was reloaded, and is now version %s", config.version)
             await self._assembly.record_config("config.reloaded")
 
+    def _load(self) -> Config:
+        """A module stays imported even if the config that named it is refused."""
+        before = set(sys.modules)
+        try:
+            return self._assembly.load()
+        finally:
+            self._sources = _sources(set(sys.modules) - before) | self._sources
+
     async def _refuse(self, cause: str) -> None:
-        edition, shell = self._assembly.editions[-1], self._parts.shell
-        cause = edition.redactor.text(start_of(cause, MAX_CAUSE_CHARACTERS))
+        assembly = self._assembly
+        cause = assembly.redactor.text(start_of(cause, MAX_CAUSE_CHARACTERS))
+        log.error("the config was not reloaded, and version %s stays in force: %s", assembly.config.version, cause)
+        if assembly.parts is None:
+            return
+        edition, shell = assembly.editions[-1], assembly.parts.shell
         edition.standing.refused_at, edition.standing.cause = moment(shell.process.clock()), cause
-        log.error("the config was not reloaded, and version %s stays in force: %s", edition.config.version, cause)
         notes = [
             Noted(tenant, "checkrein", "config.refused", to_builtins(edition.standing.shown_to(tenant)))
             for tenant in tenants_of(edition.config)
         ]
-        await shell.tell(self._parts.local[0], notes)
+        await shell.tell(assembly.parts.local[0], notes)
 
     def _require_same_process(self, config: Config) -> None:
         """Raises ConfigError for what only a new process could take up."""
         if Settings.from_environment() != self._settings:
             raise ConfigError("a CHECKREIN_ variable in .env has changed. Restart the server, or change it back.")
-        for module, source in _sources(config).items():
+        for module, source in _sources(_tool_modules(config)).items():
             if self._sources.setdefault(module, source) != source:
                 raise ConfigError(f"the code of {module} has changed since it was imported. Restart the server.")
 
@@ -95,10 +102,14 @@ def _targets(config: Config) -> dict[Path, str]:
     return {file: os.path.realpath(file) for file in (config._file, *config._secret_files)}
 
 
-def _sources(config: Config) -> dict[str, bytes]:
-    """What the modules of the Python tools hold now."""
+def _tool_modules(config: Config) -> set[str]:
+    return {tool.python.partition(":")[0] for tool in config.tools.values() if tool.python}
+
+
+def _sources(modules: set[str]) -> dict[str, int]:
+    """Hashes of what these modules' files hold now."""
     sources = {}
-    for module in {tool.python.partition(":")[0] for tool in config.tools.values() if tool.python}:
+    for module in modules:
         with suppress(OSError):
-            sources[module] = Path(getattr(sys.modules.get(module), "__file__", None) or "").read_bytes()
+            sources[module] = hash(Path(getattr(sys.modules.get(module), "__file__", None) or "").read_bytes())
     return sources

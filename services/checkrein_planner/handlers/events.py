@@ -23,7 +23,7 @@ from checkrein_planner.state import StoredRun, step_signal
 from checkrein_planner.tables import RUNS, TRANSCRIPTS
 
 KEEP_ALIVE_SECONDS = 10
-# The caller's token is checked again when they reconnect.
+# The caller's token is checked again when they reconnect. A reload may have revoked it, and so ends a stream too.
 MAX_STREAM_SECONDS = 900
 ENTRIES_PER_READ = 64
 
@@ -40,8 +40,8 @@ async def stream_events(shell: Shell, request: Request[EventsAfter, None]) -> Re
 
 async def _frames(shell: Shell, run: StoredRun | None, heard: Heard) -> AsyncGenerator[bytes]:
     clock = asyncio.get_running_loop().time
-    end = clock() + MAX_STREAM_SECONDS
-    while run:
+    end, services = clock() + MAX_STREAM_SECONDS, shell.process.services
+    while run and shell.process.services is services:
         said = False
         async for event in _news(shell, run, heard):
             said = True

@@ -68,10 +68,16 @@ def view(endpoint: Endpoint, handler: Handler, identify: Identify) -> View:
     return serve
 
 
-async def _checked(endpoint: Endpoint, identify: Identify, http: HttpRequest) -> Request[Any, Any]:
+async def entitled(endpoint: Endpoint, identify: Identify, http: HttpRequest) -> Caller:
+    """Raises Refusal, unless the caller has one of the endpoint's roles."""
     caller = await identify(http.headers.get("authorization", ""))
     if caller.roles.isdisjoint(endpoint.roles):
         raise Refusal(403, "forbidden", f"This needs the role {' or '.join(endpoint.roles)}. Use another token.")
+    return caller
+
+
+async def _checked(endpoint: Endpoint, identify: Identify, http: HttpRequest) -> Request[Any, Any]:
+    caller = await entitled(endpoint, identify, http)
     id = http.path_params.get("id", "")
     if id and not requests.ID_PATTERN.fullmatch(id):
         raise Refusal(404, "not_found", "An id is one word, such as run_17 or tool:NAME. Check it for spaces.")
