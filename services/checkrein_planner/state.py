@@ -124,6 +124,7 @@ class StoredRun(RunState, omit_defaults=True):
 
     version: str | None = None
     """Only an agent that has versions gives one, and only then are `refusals` and `rejections` counted."""
+    version_mark: str | None = None
     refusals: int = 0
     rejections: int = 0
 
@@ -155,6 +156,7 @@ class StoredRun(RunState, omit_defaults=True):
             standing.reason,
             *astuple(self.usage),
             self.version,
+            self.version_mark,
             self.refusals,
             self.rejections,
         )

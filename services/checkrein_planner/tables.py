@@ -36,6 +36,7 @@ RUNS = TABLES.states(
     Column("reason", Text),
     *(Column(name, Double, nullable=False) for name in ("rounds", "calls", "tokens", "seconds", "cost")),
     fixed_column("version", nullable=True),
+    fixed_column("version_mark", nullable=True),
     *(Column(name, Integer, nullable=False) for name in ("refusals", "rejections")),
     Index("planner_runs_by_tenant", "tenant", "id", "words"),
     Index("planner_runs_by_requester", "tenant", "requester", "id"),

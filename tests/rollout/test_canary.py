@@ -9,7 +9,7 @@ from checkrein.errors import ConfigError
 from checkrein_cli.main import main
 from tests.e2e.api import body, codes, eventually, problem, state
 from tests.rollout.deployment import usual_config, with_canary
-from tests.world import Reply, call
+from tests.world import Reply, call, script
 
 SIDES = ("incumbent", "candidate")
 
@@ -113,6 +113,35 @@ def test_a_candidate_above_its_threshold_is_withdrawn_once_it_has_runs_enough(ap
     records = api.items("auditor", "/v1/audit/records", type="canary.withdrawn")
     [record] = [each for each in records if each["data"]["agent"] == agent]
     assert (record["principal"], record["data"]["figures"]["runs"]) == ("checkrein", 4)
+
+
+@pytest.mark.parametrize("action", ["promote", "withdraw"])
+def test_other_settings_under_a_used_name_stand_a_trial_of_their_own(api, agent, trial, action):
+    trial("100%")
+    api.run(agent=agent)
+    body(rule(api, agent, action))
+    trial("0%", version={"instructions": "Be rude."})
+    seen = canary(api)
+    assert (seen["status"], seen["candidate"]["runs"], api.run(agent=agent)["version"]) == ("trying", 0, "base")
+    assert body(rule(api, agent, action))["decided_by"] == "ops"
+
+
+@pytest.mark.parametrize(("model", "counted"), [("default", 0), ("newer", 1)])
+def test_an_outage_counts_only_against_a_candidate_with_its_own_model(api, world, order, agent, trial, model, counted):
+    trial("100%", version={"model": model})
+    world.plan(order, "model", Reply(402))
+    assert state(api.run(agent=agent)) == ("needs_attention", "model_unavailable")
+    assert [canary(api)["candidate"][name] for name in ("runs", "failures")] == [counted, counted]
+
+
+def test_a_sub_agent_keeps_its_version_throughout_a_conversation(platform, api, agent):
+    with platform.editing() as config:
+        with_canary(config, agent, "50%")
+        config["tools"]["delegate"] = {"agent": agent, "description": "Hand a task on."}
+        config["agents"]["support"] = config["agents"]["support"] | {"tools": ["delegate"]}
+    first = api.run([call("delegate", task=script(f"Task {number}.")) for number in range(8)])
+    seen = [api.read(first | {"id": child})["version"] for child in first["children"]]
+    assert (len(seen), len(set(seen))) == (8, 1)
 
 
 @pytest.mark.parametrize(

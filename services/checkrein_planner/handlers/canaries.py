@@ -10,8 +10,8 @@ from checkrein.errors import Refusal
 from checkrein.resources import Canary, Page, moment
 from checkrein.shell.loop import Shell
 from checkrein_planner.rollout.canaries import Ruled
-from checkrein_planner.rollout.comparison import figures
-from checkrein_planner.rollout.versions import Rollout, rollout_id
+from checkrein_planner.rollout.comparison import Sample, figures
+from checkrein_planner.rollout.versions import Rollout, mark_of, rollout_id
 from checkrein_planner.tables import ROLLOUTS
 
 
@@ -28,7 +28,8 @@ async def rule(
         raise Refusal(404, "not_found", f'No agent "{name}" has a candidate. Check the name, or give it a canary.')
     if body.version not in (None, version := canary.candidate.version):
         raise Refusal(409, "other_candidate", f'The candidate is "{version}". Look at its figures, and decide again.')
-    await shell.ask("planner", Ruled(caller, name, status, body.comment, canary.candidate))
+    mark = mark_of(config.agents[name], version)
+    await shell.ask("planner", Ruled(caller, name, status, body.comment, mark, canary.candidate))
     return await _canary(shell, config, caller.tenant, name, version)
 
 
@@ -41,13 +42,13 @@ async def _canary(shell: Shell, config: Config, tenant: str, name: str, version:
     promoted = rollout.promoted(agent)
     if (version := version or (trial.candidate if trial else promoted[-1])) == BASE:
         return None
-    ruling, incumbent = rollout.rulings.get(version), [each for each in promoted if each != version][-1]
+    ruling, incumbent = rollout.in_force(agent).get(version), rollout.incumbent(agent, version)
     return Canary(
         agent=name,
         status=ruling.status if ruling else "trying",
         share=trial.share if trial and not ruling else float(version == promoted[-1]),
-        candidate=await figures(shell.store, tenant, name, version),
-        incumbent=await figures(shell.store, tenant, name, incumbent),
+        candidate=await figures(shell.store, Sample.of(rollout, agent, version, incumbent)),
+        incumbent=await figures(shell.store, Sample.of(rollout, agent, incumbent, version)),
         min_runs=trial.min_runs if trial else None,
         withdraw_above=trial.withdraw_above.model_dump(exclude_none=True) if trial else {},
         decided_by=ruling.by if ruling else None,

@@ -66,6 +66,7 @@ def begin(config: Config, toolbox: Toolbox, step: Step, start: Start) -> StoredR
         unsent=[start.call] if start.call else [],
         streamed=not start.call and (start.stream or config.models[agent.model].stream is True),
         version=version,
+        version_mark=versions.mark_of(agent, version),
     )
     step.add(run)
     if start.key:

@@ -13,7 +13,8 @@ from checkrein.resources import VersionFigures
 from checkrein.shell.step import Due, Step
 from checkrein.shell.store import Store
 from checkrein_planner.rollout import comparison
-from checkrein_planner.rollout.versions import Rollout, Ruling, rollout_of
+from checkrein_planner.rollout.comparison import Sample
+from checkrein_planner.rollout.versions import Rollout, Ruling, mark_of, rollout_of
 from checkrein_planner.state import StoredRun
 
 REVIEW_SECONDS = 1.0
@@ -24,12 +25,12 @@ class Ruled(Message):
     agent: str
     status: Literal["promoted", "withdrawn"]
     comment: str | None
+    mark: str | None
     figures: VersionFigures
 
 
 class Reviewed(Message):
-    tenant: str
-    agent: str
+    sample: Sample
     figures: VersionFigures
 
 
@@ -37,27 +38,26 @@ class Reviewed(Message):
 class Review:
     """Nobody owns this work. If it is lost, the end of the candidate's next run asks for it again."""
 
-    tenant: str
-    agent: str
-    version: str
+    sample: Sample
 
     async def perform(self, store: Store) -> Reviewed:
-        return Reviewed(self.tenant, self.agent, await comparison.figures(store, self.tenant, self.agent, self.version))
+        return Reviewed(self.sample, await comparison.figures(store, self.sample))
 
 
 def decide(config: Config, step: Step, message: Ruled | Reviewed | Due) -> None:
     match message:
         case Ruled(caller=caller):
-            ruling = Ruling(message.status, caller.name, step.now, message.comment)
+            ruling = Ruling(message.status, caller.name, step.now, message.comment, message.mark)
             _rule(step, rollout_of(step, caller.tenant, message.agent), ruling, message.figures)
         case Due(id=id) if (rollout := step.get(Rollout, id)) and rollout.review_at is not None:
             rollout.review_at = None
             if (agent := config.agents.get(rollout.agent)) and (candidate := rollout.on_trial(agent)):
-                step.start(rollout, Review(rollout.tenant, rollout.agent, candidate))
-        case Reviewed(figures=figures) if (agent := config.agents.get(message.agent)) and agent.canary:
-            rollout = rollout_of(step, message.tenant, message.agent)
-            if rollout.on_trial(agent) == figures.version and (reason := comparison.crossed(agent.canary, figures)):
-                _rule(step, rollout, Ruling("withdrawn", None, step.now, reason), figures)
+                step.start(rollout, Review(Sample.of(rollout, agent, candidate, rollout.incumbent(agent, candidate))))
+        case Reviewed(sample, figures) if (agent := config.agents.get(sample.agent)) and agent.canary:
+            rollout = rollout_of(step, sample.tenant, sample.agent)
+            is_on_trial = rollout.on_trial(agent) == sample.version and mark_of(agent, sample.version) == sample.mark
+            if is_on_trial and (reason := comparison.crossed(agent.canary, figures)):
+                _rule(step, rollout, Ruling("withdrawn", None, step.now, reason, sample.mark), figures)
 
 
 def note_rest(config: Config, step: Step, run: StoredRun) -> None:
@@ -73,7 +73,7 @@ def note_rest(config: Config, step: Step, run: StoredRun) -> None:
 
 def _rule(step: Step, rollout: Rollout, ruling: Ruling, figures: VersionFigures) -> None:
     version = figures.version
-    if (before := rollout.rulings.get(version)) and before.status == ruling.status:
+    if (before := rollout.rulings.get(version)) and (before.status, before.mark) == (ruling.status, ruling.mark):
         return
     rollout.rulings.pop(version, None)
     step.add(rollout).rulings[version] = ruling

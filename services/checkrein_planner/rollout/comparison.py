@@ -3,12 +3,16 @@
 import math
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
 
 from sqlalchemy import select
 
+from checkrein.config.schema import Agent
 from checkrein.config.versions import COMPARED_RUNS, Trial
 from checkrein.resources import FINAL_STATUSES, Reason, VersionFigures
 from checkrein.shell.store import Store
+from checkrein_planner.rollout.versions import Rollout, mark_of
 from checkrein_planner.state import StoredRun
 from checkrein_planner.tables import RUNS
 
@@ -25,10 +29,30 @@ def note_results(run: StoredRun, results: Iterable[str]) -> None:
         run.rejections += code == "rejected"
 
 
-async def figures(store: Store, tenant: str, agent: str, version: str) -> VersionFigures:
-    column = RUNS.c
+@dataclass(frozen=True)
+class Sample:
+    """The runs that speak for one version, with its present settings."""
+
+    tenant: str
+    agent: str
+    version: str
+    mark: str | None
+    has_own_model: bool
+    """If not, an outage of its model says nothing of it, and the runs that it stopped are left out."""
+
+    @classmethod
+    def of(cls, rollout: Rollout, agent: Agent, version: str, rival: str) -> Self:
+        has_own_model = agent.at(version).model != agent.at(rival).model
+        return cls(rollout.tenant, rollout.agent, version, mark_of(agent, version), has_own_model)
+
+
+async def figures(store: Store, sample: Sample) -> VersionFigures:
+    column, version = RUNS.c, sample.version
     statement = select(*column["status", "reason", "refusals", "rejections", "cost", "seconds"])
-    statement = statement.filter_by(tenant=tenant, agent=agent, version=version).where(column.status.in_(AT_REST))
+    statement = statement.filter_by(tenant=sample.tenant, agent=sample.agent, version=version, version_mark=sample.mark)
+    statement = statement.where(column.status.in_(AT_REST))
+    if not sample.has_own_model:
+        statement = statement.where(column.reason.is_distinct_from("model_unavailable"))
     runs = await store.rows(statement.order_by(column.id.desc()).limit(COMPARED_RUNS))
     seconds = sorted(run.seconds for run in runs) or [0.0]
     return VersionFigures(

@@ -51,6 +51,7 @@ from checkrein.config.tools.web import Credentials, OpenApi
 from checkrein.config.versions import Trial
 from checkrein.expressions.templates import check_summary, check_template
 from checkrein.resources import Level
+from checkrein.values import digest
 
 KINDS = ("http", "python", "command", "sql", "email", "openapi", "mcp", "agent", "builtin")
 
@@ -220,6 +221,11 @@ class Version(Section):
     instructions: str = ""
     model: Name = ""
     limits: Limits = Limits()
+
+    @cached_property
+    def mark(self) -> str:
+        """Tells it from other settings that have had its name."""
+        return digest(self.model_dump(mode="json", exclude_unset=True))[:16]
 
 
 class Agent(Section):
