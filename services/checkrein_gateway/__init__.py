@@ -1,1 +1,1 @@
-"""The gateway: one front door for /v1. It holds no data and no secret, and each service checks its callers itself."""
+"""The gateway: one front door for /v1. It holds no data, and each service checks its callers itself."""

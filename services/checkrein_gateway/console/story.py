@@ -23,6 +23,7 @@ _TROUBLE = ("failed", "refused", "unknown")
 _UNTOLD = (
     "run.started",
     "call.told",
+    "run.waiting",
     "prompt.extended",
     "prompt.tools_changed",
     "approval.requested",

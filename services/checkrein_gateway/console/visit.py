@@ -2,7 +2,7 @@
 
 import re
 from typing import Any
-from urllib.parse import parse_qsl, urlencode, urlsplit
+from urllib.parse import parse_qsl, urlencode
 
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
@@ -20,6 +20,7 @@ from checkrein_gateway.loopback import Loopback
 MAX_FORM_FIELDS = 2000
 NOTICE_SECONDS = 30
 
+_ORIGIN = re.compile(r"^https?://[^/]*")
 _OWN_PAGE = re.compile(r"/(console/[!-~]*|\?[!-~]*)?")
 
 
@@ -44,9 +45,9 @@ class Visit:
     @property
     def here(self) -> str:
         """The page that the visitor is on. For a form, that is the one which it was sent from."""
-        url = self.request.url
-        parts = urlsplit(self.request.headers.get("referer", "") if self.request.method == "POST" else str(url))
-        return own_page(parts.path + (f"?{parts.query}" if parts.query else ""))
+        request = self.request
+        address = request.headers.get("referer", "") if request.method == "POST" else str(request.url)
+        return own_page(_ORIGIN.sub("", address))
 
     def has(self, *roles: str) -> bool:
         return any(role in self.me.roles for role in roles)
