@@ -19,7 +19,7 @@ from checkrein_audit.tables import CHAINS, RECORDS
 READ_AT_ONCE = 1000
 READ_AT_ONCE_BYTES = 4 * 1024 * 1024
 SCANNED_AT_ONCE = 2000
-MAX_SCANS_PER_PAGE = 500
+MAX_SCANS_PER_PAGE = 20
 
 Place = tuple[int, int]
 """A chain's number, and a position in it."""

@@ -125,9 +125,15 @@ function takeTokenFromLink() {
   if (["127.0.0.1", "localhost", "[::1]"].includes(location.hostname)) field.form.requestSubmit();
 }
 
+function searchFurther() {
+  const link = document.querySelector("#further a");
+  if (link) location.replace(link.href);
+}
+
 remember(page);
 showTimes("time");
 setInterval(showTimes, 1000, "time[data-style=relative]");
 addEventListener("hashchange", takeTokenFromLink);
 takeTokenFromLink();
+searchFurther();
 stayLive();
