@@ -84,5 +84,6 @@ def _policy(name: str, tool: Tool) -> ToolPolicy:
         once_per=tool.once_per.key if tool.once_per else [],
         undo=tool.undo.tool if tool.undo else None,
         probe=tool.probe.tool if tool.probe else None,
+        agent=tool.agent,
         untrusted=tool.untrusted,
     )

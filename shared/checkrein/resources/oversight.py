@@ -52,6 +52,7 @@ class ToolPolicy(Struct):
     once_per: list[str]
     undo: str | None
     probe: str | None
+    agent: str | None
     untrusted: bool
 
 
