@@ -58,9 +58,12 @@ async def console(folder: Path, scale: float) -> AsyncIterator[Figure]:
             assets = [await load(f"/console/static/{name}") for name in ("console.css", "console.js", "icon.svg")]
             name, largest = f"console, {REAL_RUNS * (max(0, copies) + 1):,} runs", 0
             for page, address in pages.items():
+                cpu_before = rig.cpu_seconds()["Checkrein"]
                 seconds, sizes = zip(*[await load(address) for _ in range(SAMPLES)], strict=True)
                 largest = max(largest, *sizes)
                 yield Figure(f"{name}: {page}, slowest of {SAMPLES}", percentile_ms(seconds, 100), "ms")
+                cpu_seconds = (rig.cpu_seconds()["Checkrein"] - cpu_before) / SAMPLES
+                yield Figure(f"{name}: {page}, CPU", 1000 * cpu_seconds, "ms")
             yield Figure(f"{name}: largest first load", (largest + sum(size for _, size in assets)) / 1000, "kB")
 
 
