@@ -1,6 +1,7 @@
 """One embedded platform and one Chromium. Tests keep apart by using orders of their own."""
 
 import secrets
+from contextlib import ExitStack
 
 import pytest
 
@@ -33,20 +34,38 @@ def api(platform, order):
         yield api
 
 
-@pytest.fixture
-def visit(browser, platform):
-    """Open a page as somebody. No page may raise an error, open a dialog or break its content security policy."""
-    pages, faults = [], []
+@pytest.fixture(scope="package")
+def profiles(browser, platform):
+    """Two pages that tests take turns with, since a new profile costs more than most tests."""
+    return [stage.new_page(browser, platform.url) for _ in range(2)]
 
-    def open_page(who, address="/", *, url=platform.url, **options):
-        pages.append(page := stage.signed_in(browser, url, who, **options))
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("dialog", lambda dialog: faults.append(dialog.message))
-        page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
+
+@pytest.fixture
+def visit(browser, platform, profiles):
+    """Open a page as somebody. No page may raise an error, open a dialog or break its content security policy."""
+    unused, faults = list(profiles), []
+    listeners = {
+        "pageerror": lambda error: faults.append(error),
+        "dialog": lambda dialog: faults.append(dialog.message),
+        "console": lambda message: "Content Security Policy" in message.text and faults.append(message.text),
+    }
+
+    def open_page(who, address="/", *, url=None, **options):
+        if url or options:
+            page = stage.new_page(browser, url or platform.url, **options)
+            cleanup.callback(page.context.close)
+        else:
+            page = unused.pop()
+            cleanup.callback(page.context.clear_cookies)
+            cleanup.callback(page.goto, "about:blank")
+        for event, listener in listeners.items():
+            page.on(event, listener)
+            cleanup.callback(page.remove_listener, event, listener)
+        if who:
+            stage.sign_in(page, who)
         page.goto(address)
         return page
 
-    yield open_page
-    for page in pages:
-        page.context.close()
+    with ExitStack() as cleanup:
+        yield open_page
     assert faults == []

@@ -30,7 +30,8 @@ def main():
     ):
         pages = scenery.fill(api, world, pace=0.8)
         for look in LOOKS if options.all else ["desktop"]:
-            page = stage.signed_in(browser, platform.url, "dana", **LOOKS[look])
+            page = stage.new_page(browser, platform.url, **LOOKS[look])
+            stage.sign_in(page, "dana")
             for name in pages if options.all else ["inbox", "replay"]:
                 page.goto(pages[name])
                 path = options.all / f"{name}-{look}.png" if options.all else IMAGES / f"{name}.png"

@@ -15,6 +15,12 @@ CONFIG = Path(__file__).with_name("checkrein.yaml")
 # So many groups that the token needs two cookies.
 PEOPLE = {"lena": {"roles": ["treasury", *(f"group-{number:04}" for number in range(300))]}, "guest": {"roles": []}}
 PHONE, DESKTOP = {"width": 390, "height": 844}, {"width": 1440, "height": 900}
+# Parts of the browser that no page uses, and that would double what each costs.
+LEAN = [
+    "--disable-gpu",
+    "--disable-software-rasterizer",
+    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,SpareRendererForSitePerProcess,RenderDocument",
+]
 
 expect.set_options(timeout=1000 * PATIENCE_SECONDS)
 
@@ -33,18 +39,20 @@ def running(folder, world, **split):
 def chromium():
     offline = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=provide_chromium(), args=offline)
+        browser = playwright.chromium.launch(executable_path=provide_chromium(), args=[*offline, *LEAN])
         yield browser
         browser.close()
 
 
-def signed_in(browser, url, who, **options):
+def new_page(browser, url, **options):
     """A page in a browser profile of its own."""
     context = browser.new_context(base_url=url, **options)
     context.set_default_timeout(1000 * PATIENCE_SECONDS)
-    if who:
-        context.request.post("/console/sign-in", form={"token": f"token-of-{who}"}, max_redirects=0)
     return context.new_page()
+
+
+def sign_in(page, who):
+    page.request.post("/console/sign-in", form={"token": f"token-of-{who}"}, max_redirects=0)
 
 
 def press(place, name):

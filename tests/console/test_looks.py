@@ -79,7 +79,7 @@ def test_language_and_theme_can_be_chosen(visit):
 
 def test_a_first_load_of_200_rounds_is_light_and_from_this_host_alone(visit, platform, api, order):
     run = api.run(*[call("get_order", order_id=order)] * 199)
-    page = visit("shop", f"/console/runs/{run['id']}")
+    page = visit("shop", f"/console/runs/{run['id']}", url=platform.url)
     loaded = page.evaluate("performance.getEntries().filter(each => each.transferSize).map(each => each.toJSON())")
     expect(page.locator(".waterfall tbody tr")).to_have_count(200)
     assert all(each["name"].startswith(platform.url) for each in loaded)

@@ -1,5 +1,6 @@
 """Sessions, cookies, forms from elsewhere, and who may see which page."""
 
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import httpx
@@ -214,7 +215,8 @@ def test_two_gateways_share_a_session_on_kafka(visit, world, order, kafka, postg
             expect(page.get_by_role("navigation").locator("[aria-current]")).to_have_text(name)
         expect(page.locator("#wait")).to_contain_text("Requests decided: 1")
 
-        Topics(kafka.bootstrap).send("checkrein.decisions", b"<b>not a decision")
+        with ThreadPoolExecutor() as thread:  # This one has Playwright's event loop.
+            thread.submit(Topics(kafka.bootstrap).send, "checkrein.decisions", b"<b>not a decision").result()
         follow(page, "Attention")
         follow(page, "See the record")
         expect(page.locator("code.exact")).to_have_text("<b>not a decision")
