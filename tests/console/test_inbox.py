@@ -51,6 +51,20 @@ def test_rejecting_by_keyboard_tells_the_model_why(visit, api, world, order):
     assert "No receipt." in world.told(order)[0]["error"]["message"]
 
 
+def test_a_tap_beside_a_sheet_does_not_approve_what_lies_behind(visit, api, world, order):
+    run = api.start(refund(order))
+    page = open_card(visit, "maria", api.pending(run), has_touch=True)
+    press(page, "Reject")
+    box = page.get_by_role("button", name="Approve").bounding_box()
+    page.touchscreen.tap(box["x"] + 5, box["y"] + 5)
+    expect(page.get_by_role("dialog")).to_have_count(0)
+
+    press(page, "Reject")
+    press(page, "Yes, reject it")
+    api.finish(run)
+    assert (refunded(world, order), codes(world.told(order))) == ([], ["rejected"])
+
+
 def test_an_edit_shows_its_changes_and_leaves_the_rest_exact(visit, api, world, order):
     run = api.start(refund(order, customer_id=LONG_ID, note=HOSTILE))
     page = open_card(visit, "maria", api.pending(run))

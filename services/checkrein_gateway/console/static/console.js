@@ -113,6 +113,12 @@ addEventListener("submit", (event) => {
   if (event.target.ariaBusy || event.submitter?.ariaDisabled) event.preventDefault();
   else event.target.ariaBusy = "true";
 });
+
+// A tap beside a sheet closes it, and must not also press what lies behind.
+let isDismissing = false;
+addEventListener("pointerdown", (event) => (isDismissing = document.querySelector(":popover-open")?.contains(event.target) === false), true);
+addEventListener("click", (event) => isDismissing && event.detail && event.preventDefault(), true);
+
 addEventListener("pageshow", () => document.querySelectorAll("form[aria-busy]").forEach((form) => (form.ariaBusy = null)));
 
 /** A link may carry a token in its fragment. Away from this machine it could be a stranger's, so it only fills the form. */
