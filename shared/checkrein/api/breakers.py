@@ -41,7 +41,7 @@ class Breakers:
         if name not in self.guarded:
             raise Refusal(422, "unknown_target", f'There is no breaker "{name}". {suggest(name, self.guarded)}')
         with suppress(Refusal):  # The answer is about the next run in line, and there may be none.
-            await self.shell.ask(self.tables.service, Reclosed(self._id(request, name)))
+            await self.shell.ask(self.tables.service, Reclosed(self._id(request, name), by=caller.name))
         return await self.list(request)
 
     def _id(self, request: Request[Any, Any], name: str) -> str:

@@ -58,8 +58,10 @@ class Nudged(Message):
     woken: int = 0
 
 
-class Reclosed(Nudged):
+class Reclosed(Nudged, kw_only=True):
     """An operator has closed a breaker."""
+
+    by: str
 
 
 class Hold(Struct, frozen=True):
@@ -182,6 +184,8 @@ class Brakes:
         """
         if isinstance(message, Reclosed):
             self._brake(message.id).failures = 0
+            _, tenant, subject = message.id.split(" ", 2)
+            self.step.note(tenant, message.by, "breaker.closed", target=subject)
         if isinstance(message, Nudged):
             return self._next_in_line(message.id, message.woken)
         return self._next_in_line(message.id, 0) if isinstance(message, Due) and message.kind is Brake else message
