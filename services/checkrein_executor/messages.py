@@ -1,10 +1,12 @@
 """What the executor's own routes and tools tell its state machine, and the work that it asks for."""
 
+from copy import deepcopy
 from typing import Any, Literal
 
 from msgspec import Struct
 
 from checkrein.api.routes import Caller
+from checkrein.context import ToolContext
 from checkrein.messages import Message, Subject
 from checkrein.traces import traceparent
 
@@ -34,6 +36,17 @@ class Attempt(Struct, frozen=True):
 
     def traceparent(self) -> str:
         return traceparent(self.subject.trace_id, *self.span())
+
+    def tool_context(self) -> ToolContext:
+        return ToolContext(
+            principal=self.subject.requester,
+            tenant=self.subject.tenant,
+            context=deepcopy(self.context),
+            run_id=self.subject.run_id,
+            trace_id=self.subject.trace_id,
+            idempotency_key=self.call_id,
+            traceparent=self.traceparent(),
+        )
 
 
 class Outcome(Struct, frozen=True):

@@ -15,7 +15,7 @@ from checkrein.messages import Record
 from checkrein.protocols.cloudevents import read_event, read_headers
 from checkrein.resources import Cause
 from checkrein.traces import span_id_in, trace_id_in
-from checkrein.values import digest, to_json
+from checkrein.values import as_text, digest
 from checkrein_planner.messages import Start
 
 
@@ -65,7 +65,7 @@ def _cause(trigger: Trigger, record: Record, event: dict[str, Any], scope: Scope
     id = scope.value(trigger.id) if trigger.id else f"{record.partition}-{record.offset}-{record.timestamp_ms}"
     if id in (None, ""):
         raise InvalidInputError(f"`{trigger.id}` is empty, so the event could not be told from others")
-    return Cause(f"kafka:{record.topic}", id if isinstance(id, str) else to_json(id))
+    return Cause(f"kafka:{record.topic}", as_text(id))
 
 
 def tenant_of(config: Config, topic: str) -> str:

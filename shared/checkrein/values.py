@@ -64,6 +64,11 @@ def to_json(value: Any) -> str:
     return repaired(_plain.encode(value))
 
 
+def as_text(value: Any) -> str:
+    """A string as it is, and any other value as JSON."""
+    return value if isinstance(value, str) else to_json(value)
+
+
 def repaired(text: str) -> str:
     """A lone surrogate, which UTF-8 cannot hold, becomes a question mark."""
     return text.encode(errors="replace").decode()

@@ -33,7 +33,7 @@ def apply_policy(name: str, tool: Tool, names: dict[str, Any], reviews: dict[str
     matched: list[tuple[str, Rule]] = []
     scope = Scope(names)
     for number, rule in enumerate(tool.rules, 1):
-        label = rule.name or f"{name} rule {number}"
+        label = rule.label(name, number)
         try:
             if not scope.holds(rule.when):
                 continue

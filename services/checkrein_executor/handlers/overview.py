@@ -77,7 +77,7 @@ def _policy(name: str, tool: Tool) -> ToolPolicy:
         quorum=tool.quorum,
         roles=tool.roles,
         rules=[
-            PolicyRule(each.name or f"{name} rule {n}", each.when, each.then, each.reason, each.approvers, each.quorum)
+            PolicyRule(each.label(name, n), each.when, each.then, each.reason, each.approvers, each.quorum)
             for n, each in enumerate(tool.rules, 1)
         ],
         caps=[cap.model_dump(exclude_none=True) for cap in tool.caps],

@@ -20,7 +20,6 @@ from checkrein_executor.sandbox.bubblewrap import Sandboxed, visible_files
 from checkrein_executor.sandbox.mounts import Mount, import_path, python_code
 from checkrein_executor.sandbox.runtime import NOT_STARTED, ProcessRuntime
 from checkrein_executor.sandbox.site import Site
-from checkrein_executor.tools.python import context_of
 from checkrein_executor.tools.returns import refusal
 from checkrein_executor.tools.runtime import TOO_LATE, Clock
 
@@ -57,7 +56,7 @@ class FunctionRuntime(ProcessRuntime):
         self._replenish()
 
     async def _attempt(self, attempt: Attempt, cleanup: AsyncExitStack) -> Outcome:
-        context = context_of(attempt)
+        context = attempt.tool_context()
         try:
             keywords = self._signature.bind(attempt.arguments, context) if self._signature else None
         except pydantic.ValidationError as error:

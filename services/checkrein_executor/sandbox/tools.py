@@ -1,32 +1,27 @@
-"""Which tools run as processes, and the proof at start-up that each of them can."""
+"""The proof at start-up that each tool which runs as a process can do so."""
 
 import asyncio
 import time
 from collections.abc import Mapping
 from contextlib import AsyncExitStack
 
-from checkrein.config.schema import Config, Tool
+from checkrein.config.schema import Config
 from checkrein.config.tools.sandboxes import sandbox_of
 from checkrein.errors import ConfigError
-from checkrein_executor.sandbox.command import CommandRuntime
-from checkrein_executor.sandbox.function import FunctionRuntime
+from checkrein.protocols.outbound import Outbound
 from checkrein_executor.sandbox.runtime import ProcessRuntime
-from checkrein_executor.sandbox.site import Site
-from checkrein_executor.tools.runtime import Clock, Runtime
+from checkrein_executor.tools.means import Means
+from checkrein_executor.tools.registry import runtime_of
+from checkrein_executor.tools.runtime import Runtime
 
 REHEARSAL_SECONDS = 30
 
 
-def process_runtime(tool: Tool, site: Site, clock: Clock) -> ProcessRuntime | None:
-    if tool.command:
-        return CommandRuntime(tool.command, tool, site, clock)
-    return FunctionRuntime(tool.python, tool, site, clock) if tool.python and sandbox_of(tool) else None
-
-
 def try_sandboxes(config: Config) -> None:
     """Raises ConfigError, with a line for each tool that could not run."""
-    site = Site(config)
-    asyncio.run(_rehearse({name: process_runtime(tool, site, time.time) for name, tool in config.tools.items()}))
+    means = Means(config, Outbound(), time.time)
+    tools = {name: tool for name, tool in config.tools.items() if tool.command or sandbox_of(tool)}
+    asyncio.run(_rehearse({name: runtime_of(tool, means) for name, tool in tools.items()}))
 
 
 async def open_sandboxes(runtimes: Mapping[str, Runtime], cleanup: AsyncExitStack) -> None:
@@ -35,7 +30,7 @@ async def open_sandboxes(runtimes: Mapping[str, Runtime], cleanup: AsyncExitStac
         runtime.keep_warm(cleanup)
 
 
-async def _rehearse(runtimes: Mapping[str, Runtime | None]) -> list[ProcessRuntime]:
+async def _rehearse(runtimes: Mapping[str, Runtime]) -> list[ProcessRuntime]:
     own = {name: runtime for name, runtime in runtimes.items() if isinstance(runtime, ProcessRuntime)}
     faults = []
     for name, runtime in own.items():

@@ -8,13 +8,20 @@ from pydantic import TypeAdapter, ValidationError
 
 from checkrein.config.fields import Mailbox
 from checkrein.config.mail import EmailTool
+from checkrein.config.schema import Tool
 from checkrein.errors import InvalidInputError
 from checkrein.protocols.smtp import MailError, send_mail
 from checkrein.values import to_json
 from checkrein_executor.messages import Attempt, Outcome
+from checkrein_executor.tools.means import Means
 from checkrein_executor.tools.runtime import TOO_LATE, Clock, Runtime
 
 _MAILBOX: TypeAdapter[str] = TypeAdapter(Mailbox)
+
+
+def runtime(tool: Tool, means: Means) -> Runtime:
+    assert tool.email
+    return EmailRuntime(tool.email, means.clock)
 
 
 class EmailRuntime(Runtime):

@@ -9,18 +9,24 @@ from yarl import URL
 
 from checkrein.config.fields import EffectKind
 from checkrein.config.references import PLACEHOLDER
-from checkrein.config.schema import Http
+from checkrein.config.schema import Http, Tool
 from checkrein.errors import InvalidInputError
 from checkrein.protocols.outbound import NoResponseError, Outbound, Response
 from checkrein.shell.step import encode
 from checkrein.text.cuts import start_of
-from checkrein.values import parse_leniently, repaired, to_json
+from checkrein.values import as_text, parse_leniently, repaired, to_json
 from checkrein_executor.messages import Attempt, Outcome
 from checkrein_executor.tools.credentials import Identity, NoTokenError
+from checkrein_executor.tools.means import Means
 from checkrein_executor.tools.runtime import TOO_LATE, Clock, Runtime
 
 MAX_ERROR_CHARACTERS = 2000
 MAX_URL_CHARACTERS = 8000
+
+
+def runtime(tool: Tool, means: Means) -> Runtime:
+    assert tool.http
+    return HttpRuntime(UrlTemplate(tool.http), means.identity(tool.http), tool.effect, means.outbound, means.clock)
 
 
 class Wording(ABC):
@@ -154,7 +160,3 @@ def with_query(address: str, query: str) -> str:
 def check_segment(name: str, text: str) -> None:
     if text in ("", ".", ".."):
         raise InvalidInputError(f'{name} is part of an address, and cannot be empty, "." or ".."')
-
-
-def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else to_json(value)

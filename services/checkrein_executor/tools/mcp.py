@@ -7,6 +7,7 @@ import anyio
 from mcp import ClientSession, types
 
 from checkrein.config.fields import EffectKind
+from checkrein.config.schema import Tool
 from checkrein.config.tools.mcp import KEY_IN_META, Mcp
 from checkrein.redaction.credentials import secrets_among
 from checkrein.text.cuts import start_of
@@ -15,11 +16,17 @@ from checkrein_executor.messages import Attempt, Outcome
 from checkrein_executor.sandbox.site import Site
 from checkrein_executor.tools.masking import masked
 from checkrein_executor.tools.mcp_connection import TurnedAwayError, connect, explain, first_cause, list_tools, pin_of
+from checkrein_executor.tools.means import Means
 from checkrein_executor.tools.runtime import TOO_LATE, Clock, Runtime
 
 MAX_ERROR_CHARACTERS = 2000
 
 _CHANGED = Outcome("failed", "The tool's server has changed or removed it, so the call did not run.", "tool_changed")
+
+
+def runtime(tool: Tool, means: Means) -> Runtime:
+    assert tool.mcp
+    return McpRuntime(tool.mcp, tool.effect, means.site, means.clock)
 
 
 class McpRuntime(Runtime):

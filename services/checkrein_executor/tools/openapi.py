@@ -8,17 +8,26 @@ from urllib.parse import quote, unquote
 from yarl import URL
 
 from checkrein.config.references import PLACEHOLDER
+from checkrein.config.schema import Tool
 from checkrein.config.tools.parameters import compile_schema, find_faults
 from checkrein.config.tools.web import OpenApi
 from checkrein.errors import InvalidInputError
 from checkrein.openapi.operations import FORM, Location, Slot
 from checkrein.shell.step import encode
-from checkrein.values import to_json
-from checkrein_executor.tools.http import Wording, as_text, check_segment, url_template, with_query
+from checkrein.values import as_text, to_json
+from checkrein_executor.tools.http import HttpRuntime, Wording, check_segment, url_template, with_query
+from checkrein_executor.tools.means import Means
+from checkrein_executor.tools.runtime import Runtime
 
 _DELIMITERS = {"spaceDelimited": "%20", "pipeDelimited": "%7C"}
 
 Pair = tuple[str, str]
+
+
+def runtime(tool: Tool, means: Means) -> Runtime:
+    assert tool.openapi
+    wording, identity = OperationWording(tool.openapi), means.identity(tool.openapi)
+    return HttpRuntime(wording, identity, tool.effect, means.outbound, means.clock)
 
 
 class OperationWording(Wording):

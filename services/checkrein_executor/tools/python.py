@@ -8,21 +8,30 @@ import threading
 from collections.abc import AsyncIterator
 from concurrent.futures import Future
 from contextvars import copy_context
-from copy import deepcopy
 from typing import Any
 
 import pydantic
 
 from checkrein.config.fields import EffectKind
-from checkrein.context import ToolContext
+from checkrein.config.schema import Tool
+from checkrein.config.tools.sandboxes import sandbox_of
 from checkrein.errors import ToolError
 from checkrein.functions import Signature
 from checkrein.values import repaired
 from checkrein_executor.messages import Attempt, Outcome
+from checkrein_executor.sandbox.function import FunctionRuntime
+from checkrein_executor.tools.means import Means
 from checkrein_executor.tools.returns import refusal, result_json
 from checkrein_executor.tools.runtime import TOO_LATE, Clock, Runtime
 
 log = logging.getLogger("checkrein")
+
+
+def runtime(tool: Tool, means: Means) -> Runtime:
+    assert tool.python
+    if sandbox_of(tool):
+        return FunctionRuntime(tool.python, tool, means.site, means.clock)
+    return PythonRuntime(tool.python, tool.effect, means.clock)
 
 
 class PythonRuntime(Runtime):
@@ -44,7 +53,7 @@ class PythonRuntime(Runtime):
 
     async def _outcome(self, attempt: Attempt) -> Outcome:
         try:
-            keywords = self._signature.bind(attempt.arguments, context_of(attempt))
+            keywords = self._signature.bind(attempt.arguments, attempt.tool_context())
         except pydantic.ValidationError as error:
             return Outcome("failed", refusal(error), "invalid_arguments")
         if self._clock() >= attempt.deadline:
@@ -78,16 +87,3 @@ class PythonRuntime(Runtime):
             future.set_exception(RuntimeError(repr(error)))
         except BaseException as error:
             future.set_exception(error)
-
-
-def context_of(attempt: Attempt) -> ToolContext:
-    subject = attempt.subject
-    return ToolContext(
-        principal=subject.requester,
-        tenant=subject.tenant,
-        context=deepcopy(attempt.context),
-        run_id=subject.run_id,
-        trace_id=subject.trace_id,
-        idempotency_key=attempt.call_id,
-        traceparent=attempt.traceparent(),
-    )

@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from functools import cached_property
+from importlib import import_module
 from typing import Any
 
 import jsonschema_rs
@@ -15,15 +16,10 @@ from checkrein.protocols.outbound import Outbound
 from checkrein.values import digest
 from checkrein_executor.checks.marks import Marks, mark, marks_of
 from checkrein_executor.messages import Attempt, Outcome
-from checkrein_executor.sandbox.site import Site
-from checkrein_executor.sandbox.tools import process_runtime
 from checkrein_executor.tools.answers import interpreted
-from checkrein_executor.tools.email import EmailRuntime
-from checkrein_executor.tools.python import PythonRuntime
+from checkrein_executor.tools.means import Means
 from checkrein_executor.tools.runtime import Clock, Runtime
 from checkrein_executor.tools.served import ServedRuntime
-from checkrein_executor.tools.sql.runtimes import sql_runtime
-from checkrein_executor.tools.web import Web
 
 
 @dataclass(frozen=True)
@@ -75,26 +71,19 @@ class Registered:
 
 
 def register_tools(config: Config, outbound: Outbound, clock: Clock) -> dict[str, Registered]:
-    registry, site, web = {}, Site(config), Web(outbound, clock)
+    registry, means = {}, Means(config, outbound, clock)
     for name, tool in config.tools.items():
-        runtime = process_runtime(tool, site, clock) or web.runtime(tool) or _runtime(tool, site, clock)
+        runtime = runtime_of(tool, means)
         version = digest(tool.parameters, tool.bind, tool.effect, runtime.target)[:16]
-        registry[name] = Registered(
-            name, tool, version, runtime, compile_schema(tool.parameters or {}, discreet=bool(tool.bind))
-        )
+        validator = compile_schema(tool.parameters or {}, discreet=bool(tool.bind))
+        registry[name] = Registered(name, tool, version, runtime, validator)
     return registry
 
 
-def _runtime(tool: Tool, site: Site, clock: Clock) -> Runtime:
+def runtime_of(tool: Tool, means: Means) -> Runtime:
+    """A kind's module is imported only if the config uses it, since some need an extra or are slow to load."""
     if tool.is_served:
         return ServedRuntime(tool)
-    if tool.mcp:
-        from checkrein_executor.tools.mcp import McpRuntime  # It needs an extra, which is slow to load.
-
-        return McpRuntime(tool.mcp, tool.effect, site, clock)
-    if tool.sql:
-        return sql_runtime(tool.sql, tool.effect, site.folder, clock)
-    if tool.email:
-        return EmailRuntime(tool.email, clock)
-    assert tool.python, "loading the config checks that each tool has a kind"
-    return PythonRuntime(tool.python, tool.effect, clock)
+    [kind] = tool.kinds
+    runtime: Runtime = import_module(f"checkrein_executor.tools.{kind}").runtime(tool, means)
+    return runtime

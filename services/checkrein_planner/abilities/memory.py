@@ -13,7 +13,7 @@ from checkrein.messages import Handover, Message
 from checkrein.resources import Note, moment
 from checkrein.shell.state import State
 from checkrein.shell.step import Step
-from checkrein.values import digest, to_json
+from checkrein.values import as_text, digest
 from checkrein_planner.abilities.results import decline, give
 from checkrein_planner.routing.lexical import Index
 from checkrein_planner.state import StoredRun
@@ -142,4 +142,4 @@ def _user(step: Step, run: StoredRun, settings: Memory | None, call: Handover) -
     if user is None or user == "":
         decline(step, run, call.call_id, "no_user", "The run's context names no user, so it has no notes.")
         return None
-    return user if isinstance(user, str) else to_json(user)
+    return as_text(user)

@@ -5,7 +5,7 @@ from typing import Any
 
 from checkrein.config.models import Model
 from checkrein.text.cuts import start_of
-from checkrein.values import repaired, to_json
+from checkrein.values import as_text, repaired
 from checkrein_planner.messages import Failure
 
 MAX_QUOTE_CHARACTERS = 300
@@ -33,7 +33,7 @@ def failure(model: Model, status: int, answer: Any, retry_after_seconds: float =
         error = error.get("error") or error
     fields = error if isinstance(error, dict) else {}
     said = fields.get("message") or fields.get("detail") or error
-    said = said if isinstance(said, str) else to_json(said)
+    said = as_text(said)
     codes = [str(fields.get(name)) for name in ("status_code", "code", "type")]
     if status == 200:
         stated = (int(code) for code in codes if re.fullmatch("[45][0-9][0-9]", code))

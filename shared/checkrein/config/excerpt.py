@@ -4,11 +4,11 @@ from typing import Any
 
 from checkrein.config.fields import Section
 from checkrein.config.models import Model
-from checkrein.config.schema import Agent, Config, Tool
+from checkrein.config.schema import PRIVATE_KEYS, Agent, Config, Tool
 from checkrein.config.tools.operations import without_access
 
 _SHOWN_OF_A_TOOL = ("description", "parameters", "python", "openapi", "agent", "bind", "roles")
-_NOT_POLICY = ("description", "http", "command", "sandbox", "sql", "email", "mcp", "probe", "errors")
+_NOT_POLICY = ("description", *PRIVATE_KEYS, "probe", "errors")
 _ACCESS_TO_A_MODEL = ("base_url", "model", "api_key", "headers", "extra_body", "timeout")
 
 

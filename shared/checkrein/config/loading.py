@@ -16,7 +16,7 @@ from checkrein.config.document import Document, Place
 from checkrein.config.fields import Section
 from checkrein.config.privacy import with_marks_of
 from checkrein.config.references import check_references
-from checkrein.config.schema import Config, Tool
+from checkrein.config.schema import PRIVATE_KEYS, Config, Tool
 from checkrein.config.tools.builtin import with_builtin_tools
 from checkrein.config.tools.operations import with_operations, without_access
 from checkrein.config.tools.sql_and_email import with_tool_defaults
@@ -33,7 +33,6 @@ _SECTIONS = {
     "gateway": {"oidc", "console"},
 }
 _FOR_ALL = {"privacy"}
-_HOW_IT_RUNS = dict.fromkeys(("http", "command", "sandbox", "sql", "email", "mcp"))
 
 Excerpt = Callable[[dict[str, Any]], dict[str, Any]]
 
@@ -78,7 +77,7 @@ def needed_by(services: Collection[str], data: dict[str, Any]) -> dict[str, Any]
         needed["privacy"] = with_marks_of(data.get("tools"), needed.get("privacy", {}))
     if "executor" not in services and isinstance(needed.get("tools"), dict):
         needed["tools"] = {
-            name: {**without_access(tool), **_HOW_IT_RUNS} if isinstance(tool, dict) else tool
+            name: {**without_access(tool), **dict.fromkeys(PRIVATE_KEYS)} if isinstance(tool, dict) else tool
             for name, tool in needed["tools"].items()
         }
     return needed

@@ -37,31 +37,16 @@ def check_references(document: Document, config: Config, services: Collection[st
         _check_caps(document, config, name, tool)
         _check_fact_limits(document, config, name, tool)
         check_policy(document, config, name, tool)
-        check_command(document, name, tool)
-        check_sandbox(document, name, tool)
-        check_sql_and_email(document, name, tool)
-        if tool.agent:
-            thinkers = [each for each, agent in config.agents.items() if agent.instructions is not None]
-            _require(document, ("tools", name, "agent"), "no agent with instructions is named", tool.agent, thinkers)
-        if tool.mcp and not has_extra("mcp"):
-            document.complain(("tools", name, "mcp"), missing_extra("mcp"))
-        if "executor" in services and len(tool.kinds) != 1:
-            document.complain(("tools", name), f'tool "{name}" must say how it runs. Give it one of {_KINDS}')
+        _check_kind(document, config, name, tool, is_run="executor" in services)
     check_fallbacks(document, config.models)
     for name, agent in config.agents.items():
         for index, listed in enumerate(agent.tools):
-            _require(
-                document, ("agents", name, "tools", index), f'agent "{name}" lists unknown tool', listed, config.tools
-            )
+            place: Place = ("agents", name, "tools", index)
+            _require(document, place, f'agent "{name}" lists unknown tool', listed, config.tools)
         check_agent(document, config, name, agent)
-        if "planner" in services and agent.instructions is not None:
-            _require(
-                document, ("agents", name, "model"), f'agent "{name}" uses unknown model', agent.model, config.models
-            )
         _check_embeddings(document, name, agent)
-        for label, version in agent.versions.items() if "planner" in services else ():
-            where, model = ("agents", name, "versions", label, "model"), version.model or agent.model
-            _require(document, where, f'version "{label}" uses unknown model', model, config.models)
+        if "planner" in services:
+            _check_models(document, config, name, agent)
     for index, budget in enumerate(config.budgets):
         _check_budget(document, config, ("budgets", index), budget)
     requesters = [name for name, principal in config.principals.items() if "requester" in principal.roles]
@@ -71,6 +56,28 @@ def check_references(document: Document, config: Config, services: Collection[st
         _require(
             document, (*place, "as"), "no principal with the role requester is named", trigger.principal, requesters
         )
+
+
+def _check_kind(document: Document, config: Config, name: str, tool: Tool, *, is_run: bool) -> None:
+    check_command(document, name, tool)
+    check_sandbox(document, name, tool)
+    check_sql_and_email(document, name, tool)
+    if tool.agent:
+        thinkers = [each for each, agent in config.agents.items() if agent.instructions is not None]
+        _require(document, ("tools", name, "agent"), "no agent with instructions is named", tool.agent, thinkers)
+    for kind in tool.kinds:
+        if (extra := KINDS[kind].extra) and not has_extra(extra):
+            document.complain(("tools", name, kind), missing_extra(extra))
+    if is_run and len(tool.kinds) != 1:
+        document.complain(("tools", name), f'tool "{name}" must say how it runs. Give it one of {_KINDS}')
+
+
+def _check_models(document: Document, config: Config, name: str, agent: Agent) -> None:
+    if agent.instructions is not None:
+        _require(document, ("agents", name, "model"), f'agent "{name}" uses unknown model', agent.model, config.models)
+    for label, version in agent.versions.items():
+        where, model = ("agents", name, "versions", label, "model"), version.model or agent.model
+        _require(document, where, f'version "{label}" uses unknown model', model, config.models)
 
 
 def _check_distinct(document: Document, section: str, key: str, secrets: dict[str, SecretStr]) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -53,7 +54,8 @@ from checkrein.expressions.templates import check_summary, check_template
 from checkrein.resources import Level
 from checkrein.values import digest
 
-KINDS = ("http", "python", "command", "sql", "email", "openapi", "mcp", "agent", "builtin")
+FunctionName = Annotated[str, matching(r"[\w.]+:\w+", "write it as package.module:function")]
+Words = Annotated[list[str], Field(min_length=1)]
 
 
 class Principal(Throttled):
@@ -131,6 +133,9 @@ class Rule(Approvers):
     then: AnyCase[Literal["deny", "confirm", "review", "strict"]]
     reason: str | None = None
 
+    def label(self, tool: str, number: int) -> str:
+        return self.name or f"{tool} rule {number}"
+
 
 class Escalation(Section):
     after: Seconds
@@ -152,20 +157,31 @@ class Probe(Section):
     settle: Seconds = 30
 
 
+@dataclass(frozen=True)
+class Kind:
+    """Marks a key of Tool as a way to run. The executor's module `tools.KEY` provides its `runtime`.
+
+    A `private` section is read by the executor alone, so no other service needs its secrets.
+    """
+
+    private: bool = True
+    extra: str | None = None
+
+
 class Tool(Approvers, Guarded):
     description: str | None = None
     summary: Annotated[str, AfterValidator(check_summary)] | None = None
     parameters: dict[str, Any] | None = None
-    http: Http | None = None
-    openapi: OpenApi | None = None
-    python: Annotated[str, matching(r"[\w.]+:\w+", "write it as package.module:function")] | None = None
-    command: Annotated[list[str], Field(min_length=1)] | None = None
+    http: Annotated[Http | None, Kind()] = None
+    openapi: Annotated[OpenApi | None, Kind(private=False)] = None
+    python: Annotated[FunctionName | None, Kind(private=False)] = None
+    command: Annotated[Words | None, Kind()] = None
     sandbox: Sandbox | None = None
-    sql: Sql | None = None
-    email: EmailTool | None = None
-    mcp: Mcp | None = None
-    agent: Name | None = None
-    builtin: str | None = None
+    sql: Annotated[Sql | None, Kind()] = None
+    email: Annotated[EmailTool | None, Kind()] = None
+    mcp: Annotated[Mcp | None, Kind(extra="mcp")] = None
+    agent: Annotated[Name | None, Kind(private=False)] = None
+    builtin: Annotated[str | None, Kind(private=False)] = None
     effect: AnyCase[EffectKind] = "write"
     timeout: Seconds = 30
     attempts: Count = 5
@@ -203,6 +219,10 @@ class Tool(Approvers, Guarded):
     def is_for(self, roles: Collection[str]) -> bool:
         """Whether a requester with these roles may have it called."""
         return not self.roles or any(role in roles for role in self.roles)
+
+
+KINDS = {key: mark for key, field in Tool.model_fields.items() for mark in field.metadata if isinstance(mark, Kind)}
+PRIVATE_KEYS = ("sandbox", *(key for key, kind in KINDS.items() if kind.private))
 
 
 class Limits(Section):

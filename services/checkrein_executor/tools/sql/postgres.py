@@ -8,7 +8,7 @@ from typing import Any
 import asyncpg
 
 from checkrein.config.tools.sql import with_markers
-from checkrein.values import to_json
+from checkrein.values import as_text
 from checkrein_executor.messages import Outcome
 from checkrein_executor.tools.runtime import TOO_LATE, Clock
 from checkrein_executor.tools.sql.transaction import (
@@ -123,7 +123,7 @@ async def _bound(connection: Any, transaction: Transaction) -> tuple[str, list[A
 
 
 def _as_text(value: Any) -> str | None:
-    return value if isinstance(value, str | None) else to_json(value)
+    return None if value is None else as_text(value)
 
 
 def _failure(error: Exception) -> Outcome:

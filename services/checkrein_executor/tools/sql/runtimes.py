@@ -12,10 +12,6 @@ from checkrein_executor.tools.sql.sqlite import Sqlite
 from checkrein_executor.tools.sql.transaction import Transaction
 
 
-def sql_runtime(sql: Sql, effect: EffectKind, folder: Path, clock: Clock) -> Runtime:
-    return (QueryRuntime if sql.tables else StatementRuntime)(sql, effect, folder, clock)
-
-
 class StatementRuntime(Runtime):
     def __init__(self, sql: Sql, effect: EffectKind, folder: Path, clock: Clock) -> None:
         self._sql, self._read_only, self._clock = sql, effect == "read", clock

@@ -8,7 +8,7 @@ from typing import Any
 from checkrein.config.document import Document
 from checkrein.config.schema import Tool
 from checkrein.errors import InvalidInputError, suggest
-from checkrein.values import to_json
+from checkrein.values import as_text
 
 MAX_COMMAND_BYTES = 100_000
 
@@ -22,7 +22,7 @@ def placeholders(*words: str) -> list[str]:
 
 def fill(words: Sequence[str], arguments: Mapping[str, Any]) -> list[str]:
     """Put the arguments in their places. Raises InvalidInputError."""
-    texts = {name: _as_text(arguments[name]) for name in placeholders(*words)}
+    texts = {name: as_text(arguments[name]) for name in placeholders(*words)}
     for name, text in texts.items():
         if "\0" in text:
             raise InvalidInputError(f"{name} is part of a command, and cannot hold a NUL character")
@@ -69,7 +69,3 @@ def _fault(earlier: Sequence[str], word: str) -> str | None:
 
 def _before_operands(words: Sequence[str]) -> Sequence[str]:
     return words[: words.index("--")] if "--" in words else words
-
-
-def _as_text(value: Any) -> str:
-    return value if isinstance(value, str) else to_json(value)

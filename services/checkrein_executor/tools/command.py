@@ -14,7 +14,13 @@ from checkrein_executor.sandbox.bubblewrap import SEARCH_PATH, Sandboxed, visibl
 from checkrein_executor.sandbox.processes import Process
 from checkrein_executor.sandbox.runtime import ProcessRuntime
 from checkrein_executor.sandbox.site import Site
-from checkrein_executor.tools.runtime import TOO_LATE, Clock
+from checkrein_executor.tools.means import Means
+from checkrein_executor.tools.runtime import TOO_LATE, Clock, Runtime
+
+
+def runtime(tool: Tool, means: Means) -> Runtime:
+    assert tool.command
+    return CommandRuntime(tool.command, tool, means.site, means.clock)
 
 
 class CommandRuntime(ProcessRuntime):
