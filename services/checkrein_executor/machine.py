@@ -53,13 +53,7 @@ def _decide_for_run(gate: Gate, brakes: Brakes, message: object) -> object:
     books, answer = Books(brakes.step, gate, brakes, ledger), None
     match message:
         case TurnProposed(turn=turn) if turn == ledger.turn + 1 and not ledger.calls:
-            ledger.turn, ledger.says, ledger.mandate = turn, message.says, message.mandate or ledger.mandate
-            ledger.keep_masked(message.sensitive)
-            ledger.result_bytes, ledger.planning = message.result_bytes, message.planning
-            ledger.untrusted += message.mandate.untrusted if message.mandate else ()
-            ledger.calls = [
-                gate.admit(ledger, call_id(ledger.id, turn, index), each) for index, each in enumerate(message.calls)
-            ]
+            _open_turn(gate, ledger, message)
         case HaltRequested(number=number):
             if ledger.halt is None or number > ledger.halt.number:
                 ledger.halt, ledger.undo_failed = message, False
@@ -86,6 +80,16 @@ def _decide_for_run(gate: Gate, brakes: Brakes, message: object) -> object:
     if ledger.purge:
         retention.purge_if_idle(brakes.step, ledger)
     return answer
+
+
+def _open_turn(gate: Gate, ledger: Ledger, proposed: TurnProposed) -> None:
+    ledger.turn, ledger.says, ledger.mandate = proposed.turn, proposed.says, proposed.mandate or ledger.mandate
+    ledger.keep_masked(proposed.sensitive)
+    ledger.result_bytes, ledger.planning = proposed.result_bytes, proposed.planning
+    ledger.untrusted += proposed.mandate.untrusted if proposed.mandate else ()
+    ledger.calls = [
+        gate.admit(ledger, call_id(ledger.id, ledger.turn, index), each) for index, each in enumerate(proposed.calls)
+    ]
 
 
 def _ledger_for(step: Step, message: object) -> Ledger | None:

@@ -2,8 +2,7 @@
 
 from sqlalchemy import Boolean, Column, Double, Integer, Table, Text
 
-from checkrein.shell.brakes import Brake, Ticket
-from checkrein.shell.meters import Meter
+from checkrein.shell.brakes import add_brake_tables
 from checkrein.shell.tables import Identifier, Tables, sparse_index
 from checkrein_executor.checks.closures import Closure
 from checkrein_executor.checks.stops import Switchboard
@@ -12,9 +11,7 @@ from checkrein_executor.ledger import Claim, Ledger
 TABLES = Tables("executor")
 TABLES.states(Claim, "claims")
 TABLES.states(Closure, "closures")
-TABLES.states(Brake, "brakes")
-TABLES.states(Ticket, "tickets")
-TABLES.states(Meter, "meters")
+add_brake_tables(TABLES)
 SWITCHBOARDS = TABLES.states(Switchboard, "switchboards")
 
 MARKS = Table("executor_marks", TABLES.metadata, Column("id", Identifier, primary_key=True))

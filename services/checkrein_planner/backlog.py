@@ -6,11 +6,12 @@ from collections import Counter
 from sqlalchemy import ColumnElement, func, select
 
 from checkrein.shell.store import Store
+from checkrein_planner.state import BUSY_STATUSES
 from checkrein_planner.tables import RUNS
 
 RECOUNT_SECONDS = 0.25
 
-_UNFINISHED = RUNS.c.status.in_(("queued", "running")), RUNS.c.reason.in_(("stopped", "breaker"))
+_UNFINISHED = RUNS.c.status.in_(BUSY_STATUSES), RUNS.c.reason.in_(("stopped", "breaker"))
 
 
 class Backlog:

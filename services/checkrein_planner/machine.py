@@ -7,20 +7,20 @@ the run's status from them, so that no order of messages can leave a run stuck o
 from functools import partial
 
 from checkrein.config.brakes import Throttled
-from checkrein.config.schema import Agent, Config
+from checkrein.config.schema import Config
 from checkrein.errors import Refusal, not_found
-from checkrein.messages import Purge, Reported, Subject, SubjectSought, TurnProposed
-from checkrein.resources import DirectCall, Usage
+from checkrein.messages import Purge, Reported, Subject, SubjectSought
+from checkrein.resources import DirectCall
 from checkrein.shell.brakes import Brakes, Nudged, Ticket
 from checkrein.shell.step import Due, Orphaned, Step
-from checkrein_planner.abilities import memory, plans, questions, serving, sub_agents
-from checkrein_planner.context import room, upkeep
+from checkrein_planner.abilities import memory, questions, sub_agents
+from checkrein_planner.context import upkeep
 from checkrein_planner.context.toolbox import Toolbox
-from checkrein_planner.lifecycle import direct, fallbacks, limits, loops, standing, starting, steering, thinking
+from checkrein_planner.lifecycle import acting, fallbacks, limits, standing, starting, steering, thinking
 from checkrein_planner.messages import Answer, Answered, Cancel, Failure, Resume, Start, Stirred, Wrote
 from checkrein_planner.privacy import erasure, retention
 from checkrein_planner.rollout import canaries, comparison, versions
-from checkrein_planner.state import Search, Standing, StoredRun, agent_of, lineage
+from checkrein_planner.state import BUSY_STATUSES, Search, Standing, StoredRun, agent_of, lineage
 
 _AGENT_REMOVED = Standing("failed", "agent_removed", "The run's agent or model is no longer in the config.")
 _ORPHANED = Failure("model_unavailable", "The planner stopped while it waited for the model.")
@@ -90,7 +90,7 @@ def _hear(config: Config, toolbox: Toolbox, brakes: Brakes, message: object) -> 
         case Wrote(ask=ask, text=text) if ask == run.asks and run.worker:
             run.draft = text
         case Reported():
-            _observe(config, toolbox, step, run, message)
+            acting.observe(config, toolbox, step, run, message)
         case Stirred():  # On another replica, it may just now begin to wait for the run that has moved.
             step.rely_on(run)
         case Ticket(id=id) if run.brake and run.brake.ticket == id:
@@ -140,37 +140,6 @@ def _throttle(config: Config, subject: str) -> Throttled | None:
     return config.models.get(name) if kind == "model" else config.principals.get(name.partition(":")[2], config.oidc)
 
 
-def _observe(config: Config, toolbox: Toolbox, step: Step, run: StoredRun, arrived: Reported) -> None:
-    """Apply the executor's reports in their own order, each once."""
-    if arrived.number > run.reports:
-        run.early_reports[arrived.number] = arrived
-    restated = arrived.number if arrived.restates else 0
-    while run.early_reports and (number := min(run.early_reports)) <= max(run.reports + 1, restated):
-        report, run.reports = run.early_reports.pop(number), number
-        run.keep_masked(report.sensitive)
-        limits.spend(config, step, run, Usage(seconds=report.seconds))
-        for member in lineage(step, run) if report.effects else ():
-            member.effects |= {effect.call_id: effect for effect in report.effects}
-        run.hold, run.untrusted = report.hold, tuple(dict.fromkeys((*run.untrusted, *report.untrusted)))
-        run.contradicted |= report.contradicted
-        for call in report.handed:
-            serving.serve(config, toolbox, step, run, call)
-        if report.results and run.mandate.direct:
-            direct.finish(step, run, report.results[0])
-        elif report.results is not None and run.reply is not None:
-            agent, run.results = agent_of(config, run), list(report.results)
-            plans.check_results(step, run, run.results)
-            loops.note_results(run, report.results)
-            comparison.note_results(run, report.results if run.version else ())
-            run.has_cut_results |= bool(report.cut)
-            run.to_summarise = list(report.cut) if agent and agent.transcript.summarise else []
-        if report.halted == run.halts_requested > 0:
-            run.halts_finished = report.halted
-            run.rest = standing.HOLDS.get(report.hold) or Standing("rolled_back" if run.rollback else "cancelled")
-            if run.halts_requested > 1 and not run.rollback:
-                sub_agents.close_rollbacks(step, run)
-
-
 def _proceed(config: Config, toolbox: Toolbox, brakes: Brakes, run: StoredRun) -> None:
     step = brakes.step
     if run.wake_at is not None and run.wake_at <= step.now:
@@ -192,7 +161,7 @@ def _proceed(config: Config, toolbox: Toolbox, brakes: Brakes, run: StoredRun) -
     if run.version and run.standing != before and run.standing.status in comparison.AT_REST:
         canaries.note_rest(config, step, run)
     # A run that waits for people gives its place up, and takes its turn again before its next ask.
-    if run.principal_slots and run.standing.status not in ("queued", "running") and not run.brake:
+    if run.principal_slots and run.standing.status not in BUSY_STATUSES and not run.brake:
         brakes.leave(run.principal_slots)
     if run.mandate.ancestors:
         step.send("planner", Stirred(run.mandate.ancestors[-1].run_id))
@@ -210,21 +179,6 @@ def _move(config: Config, toolbox: Toolbox, brakes: Brakes, run: StoredRun) -> N
     elif run.mandate.direct and (hold := thinking.admit(brakes, run)):
         run.brake = hold
     elif run.unsent:
-        _act(config, step, run, agent)
+        acting.propose(config, step, run, agent)
     else:
         thinking.ask(config, toolbox, brakes, run, agent)
-
-
-def _act(config: Config, step: Step, run: StoredRun, agent: Agent) -> None:
-    run.turns += 1
-    limits.spend(config, step, run, Usage(calls=len(run.unsent)))
-    loops.note_calls(run)
-    turn = TurnProposed(
-        run.subject, run.turns, run.unsent, run.says, run.mandate if run.turns == 1 else None, run.sensitive
-    )
-    if not run.mandate.direct:
-        space = room.room_for(agent, config.models[run.model], refused_bytes=run.refused_bytes)
-        turn.result_bytes = room.result_bytes(agent, space, len(run.unsent))
-        turn.planning = run.planning and agent.plan is not None
-    step.send("executor", turn)
-    run.unsent, run.says = [], ""

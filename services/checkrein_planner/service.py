@@ -57,9 +57,7 @@ class Planner(Service):
 
     async def is_full(self, topic: str) -> bool:
         with suppress(UnavailableError):
-            tenants = {
-                self._config.principals[each.principal].tenant for each in self._config.triggers if each.topic == topic
-            }
+            tenants = triggers.tenants_of(self._config, topic)
             return any([await self._backlog.is_full(tenant) for tenant in tenants])
         return False
 
@@ -67,13 +65,11 @@ class Planner(Service):
         return retention.Aged(ids) if (ids := await self._ageing.older(now)) else None
 
     def perform(self, work: Ask | Review | SubjectSought) -> AsyncIterator[Message]:
-        return erasure.look(self._store, work) if isinstance(work, SubjectSought) else self._ask(work)
+        if isinstance(work, Ask):
+            return self._ask(work)
+        return erasure.look(self._store, work) if isinstance(work, SubjectSought) else work.perform(self._store)
 
-    async def _ask(self, work: Ask | Review) -> AsyncIterator[Message]:
-        if isinstance(work, Review):
-            with suppress(UnavailableError):
-                yield await work.perform(self._store)
-            return
+    async def _ask(self, work: Ask) -> AsyncIterator[Message]:
         run_id = work.subject.run_id
         try:
             if work.chore:

@@ -12,6 +12,8 @@ from checkrein.shell.step import Step
 from checkrein.values import digest
 
 MAX_SEARCHED_CHARACTERS = 300
+BUSY_STATUSES = ("queued", "running")
+OPEN_STATUSES = (*BUSY_STATUSES, "waiting", "needs_attention")
 
 
 def searchable(text: str) -> str:
@@ -36,6 +38,8 @@ class Delegation(Struct):
 
 
 class StoredRun(RunState, omit_defaults=True):
+    """It is flat because a field at its default is not stored, so a run pays nothing for what it does not use."""
+
     created_at: float
     mandate: Mandate
     cause: Cause | None
@@ -65,6 +69,7 @@ class StoredRun(RunState, omit_defaults=True):
     endings: int = 0
     """How often it has come to a final status. A rollback ends it again."""
 
+    # What the model sees: context/
     entries: int = 0
     """The length of the stored transcript. The model sees it from `start` on, and this run's input lies at `goal`."""
     start: int = 1
@@ -79,6 +84,7 @@ class StoredRun(RunState, omit_defaults=True):
     has_cut_results: bool = False
     tools_digest: str = ""
 
+    # What it does beside calling tools: abilities/
     plan: Plan | None = None
     planning: bool = False
     question: Question | None = None
@@ -87,6 +93,7 @@ class StoredRun(RunState, omit_defaults=True):
     children: list[str] = field(default_factory=list)
     delegated: Usage | None = None
 
+    # Asking the model: lifecycle/thinking.py
     asks: int = 0
     last_heard: int = 0
     failures: int = 0
@@ -101,6 +108,7 @@ class StoredRun(RunState, omit_defaults=True):
     draft: str = ""
     """The text so far of the reply that is being written."""
 
+    # Turns and their outcomes: lifecycle/acting.py
     reply: str | None = None
     """The model's message of the open turn. It joins the transcript together with its results, never without."""
     results: list[str] | None = None
@@ -118,16 +126,19 @@ class StoredRun(RunState, omit_defaults=True):
     reports: int = 0
     early_reports: dict[int, Reported] = field(default_factory=dict)
 
+    # Cancelling and rolling back: lifecycle/steering.py
     halts_requested: int = 0
     halts_finished: int = 0
     rollback: bool = False
 
+    # Its part in a canary: rollout/
     version: str | None = None
     """Only an agent that has versions gives one, and only then are `refusals` and `rejections` counted."""
     version_mark: str | None = None
     refusals: int = 0
     rejections: int = 0
 
+    # Its deletion: privacy/
     ended_at: float | None = None
     purging: bool = False
     erasures: list[str] = field(default_factory=list)
@@ -167,13 +178,20 @@ class StoredRun(RunState, omit_defaults=True):
 
     def signals(self) -> tuple[str, ...]:
         stepped = step_signal(self.id)
-        return (stepped,) if self.standing.status in ("queued", "running") else (stepped, self.id)
+        return (stepped,) if self.standing.status in BUSY_STATUSES else (stepped, self.id)
 
     def spent(self) -> Usage:
         """Its sub-agents included."""
         if self.delegated is None:
             return self.usage
         return Usage(*(own + theirs for own, theirs in zip(astuple(self.usage), astuple(self.delegated), strict=True)))
+
+    def first_model(self) -> tuple[str, str]:
+        return self.own_model or (self.model, self.model_name)
+
+    def told_effects(self) -> list[dict[str, str]]:
+        """As another run's model is told of them."""
+        return [{"tool": effect.tool, "outcome": effect.outcome} for effect in self.effects.values()]
 
     def open_question(self) -> Question | None:
         return self.question or (self.delegation.question if self.delegation else None)

@@ -2,8 +2,7 @@
 
 from sqlalchemy import Column, Double, Index, Integer, LargeBinary, Table, Text
 
-from checkrein.shell.brakes import Brake, Ticket
-from checkrein.shell.meters import Meter
+from checkrein.shell.brakes import add_brake_tables
 from checkrein.shell.state import Bookmark
 from checkrein.shell.tables import Identifier, Tables, fixed_column, sparse_index
 from checkrein_planner.abilities.memory import Shelf
@@ -12,9 +11,7 @@ from checkrein_planner.state import Intake, Search, StoredRun
 
 TABLES = Tables("planner")
 TABLES.states(Bookmark, "bookmarks")
-TABLES.states(Brake, "brakes")
-TABLES.states(Ticket, "tickets")
-TABLES.states(Meter, "meters")
+add_brake_tables(TABLES)
 TABLES.states(Search, "searches")
 
 ROLLOUTS = TABLES.states(Rollout, "rollouts")

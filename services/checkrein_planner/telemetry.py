@@ -7,7 +7,7 @@ from checkrein.telemetry.metrics import WAIT_SECONDS, WORK_SECONDS, Counter, Gau
 from checkrein.telemetry.spans import Attributes, Span, Trace
 from checkrein.traces import span_id
 from checkrein_planner.messages import Answered, Failure
-from checkrein_planner.state import StoredRun
+from checkrein_planner.state import OPEN_STATUSES, StoredRun
 from checkrein_planner.tables import RUNS
 
 STARTED = Counter("checkrein_runs_started_total", "Runs that were started.", "agent")
@@ -22,7 +22,6 @@ TOKENS = Counter("checkrein_tokens_total", "Tokens that models read and wrote.",
 COST = Counter("checkrein_cost_total", "What the tokens cost, in the currency of `prices`.", "agent", "model")
 METRICS = (STARTED, ENDED, DURATION, OPEN, ASKS, ASKING, TOKENS, COST)
 
-_OPEN_STATUSES = ("queued", "running", "waiting", "needs_attention")
 _STATUS_OF_RECORD = {f"run.{status}": status for status in (*FINAL_STATUSES, "needs_attention")}
 
 
@@ -41,8 +40,8 @@ def observe(message: object, step: Step, trace: Trace | None) -> None:
 
 
 async def measure(rows: Rows) -> None:
-    counts = await rows(by_status(RUNS, _OPEN_STATUSES, "reason"))
-    for status in _OPEN_STATUSES:
+    counts = await rows(by_status(RUNS, OPEN_STATUSES, "reason"))
+    for status in OPEN_STATUSES:
         OPEN.set(status, "", to=0)
     for status, reason, count, _ in counts:
         OPEN.set(status, reason or "", to=count)

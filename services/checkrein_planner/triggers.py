@@ -68,7 +68,11 @@ def _cause(trigger: Trigger, record: Record, event: dict[str, Any], scope: Scope
     return Cause(f"kafka:{record.topic}", as_text(id))
 
 
+def tenants_of(config: Config, topic: str) -> set[str]:
+    return {config.principals[trigger.principal].tenant for trigger in config.triggers if trigger.topic == topic}
+
+
 def tenant_of(config: Config, topic: str) -> str:
     """Who may see a topic's dead letters. Where tenants share it, a broken record cannot be told to be any one's."""
-    tenants = {config.principals[trigger.principal].tenant for trigger in config.triggers if trigger.topic == topic}
+    tenants = tenants_of(config, topic)
     return tenants.pop() if len(tenants) == 1 else "default"

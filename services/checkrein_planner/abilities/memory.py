@@ -36,8 +36,11 @@ class Shelf(State):
     def columns(self) -> tuple[str, str]:
         return self.tenant, self.agent
 
+    def find(self, note_id: str) -> Note | None:
+        return next((note for note in self.notes if note.id == note_id), None)
+
     def take(self, note_id: str) -> Note | None:
-        note = next((note for note in self.notes if note.id == note_id), None)
+        note = self.find(note_id)
         self.notes = [each for each in self.notes if each is not note]
         return note
 
@@ -52,6 +55,10 @@ class Forget(Message):
 
 def shelf_id(tenant: str, agent: str, user: str) -> str:
     return f"note_{digest(tenant, agent, user)[:24]}"
+
+
+def shelf_of(note_id: str) -> str:
+    return note_id.partition(".")[0]
 
 
 def may_see(caller: Caller, shelf: Shelf, note: Note) -> bool:
@@ -100,7 +107,7 @@ def forget(step: Step, run: StoredRun, settings: Memory | None, call: Handover) 
     """An undo names a note that this run wrote, which may have gone since. The model may name only its user's."""
     note_id = call.arguments["id"]
     if call.undo:
-        if shelf := step.get(Shelf, note_id.partition(".")[0]):
+        if shelf := step.get(Shelf, shelf_of(note_id)):
             shelf.take(note_id)
     elif (user := _user(step, run, settings, call)) is None:
         return
@@ -111,12 +118,13 @@ def forget(step: Step, run: StoredRun, settings: Memory | None, call: Handover) 
 
 
 def delete(step: Step, message: Forget) -> Note | Refusal:
-    shelf = step.get(Shelf, message.note_id.partition(".")[0])
-    notes = [note for note in shelf.notes if may_see(message.caller, shelf, note)] if shelf else []
-    is_there = any(note.id == message.note_id for note in notes)
-    if is_there:
-        step.note(message.caller.tenant, message.caller.name, "memory.deleted", note_id=message.note_id)
-    return (shelf and is_there and shelf.take(message.note_id)) or not_found("note")
+    caller, shelf = message.caller, step.get(Shelf, shelf_of(message.note_id))
+    note = shelf.find(message.note_id) if shelf else None
+    if not (shelf and note and may_see(caller, shelf, note)):
+        return not_found("note")
+    step.note(caller.tenant, caller.name, "memory.deleted", note_id=note.id)
+    shelf.take(note.id)
+    return note
 
 
 def expire(step: Step, id: str) -> None:

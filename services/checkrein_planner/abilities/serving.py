@@ -4,7 +4,7 @@ from checkrein.config.schema import Config
 from checkrein.messages import Handover
 from checkrein.shell.step import Step
 from checkrein_planner.abilities import memory, plans, questions, sub_agents
-from checkrein_planner.abilities.results import decline, give
+from checkrein_planner.abilities.results import decline_removed, give
 from checkrein_planner.context.toolbox import Toolbox
 from checkrein_planner.state import StoredRun, agent_of
 
@@ -29,4 +29,4 @@ def serve(config: Config, toolbox: Toolbox, step: Step, run: StoredRun, call: Ha
         found = toolbox.search(run, agent, call.arguments["query"])
         give(step, run, call.call_id, [{"name": name, "description": toolbox.description(name)} for name in found])
     else:
-        decline(step, run, call.call_id, "unknown_tool", f'"{call.tool}" is no longer one of your tools.')
+        decline_removed(step, run, call)

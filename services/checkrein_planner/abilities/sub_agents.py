@@ -11,7 +11,7 @@ from checkrein.messages import Ancestor, Handover, Served
 from checkrein.resources import FINAL_STATUSES
 from checkrein.shell.step import Step
 from checkrein.values import to_json
-from checkrein_planner.abilities.results import decline, give
+from checkrein_planner.abilities.results import decline, decline_removed, give
 from checkrein_planner.lifecycle import steering
 from checkrein_planner.messages import Cancel, Parent, Start, Stirred
 from checkrein_planner.state import Delegation, Standing, StoredRun
@@ -25,7 +25,7 @@ def delegate(config: Config, step: Step, run: StoredRun, call: Handover) -> None
     elif run.halts_requested:
         decline(step, run, call.call_id, "cancelled", "The run was cancelled, so this call did not run.")
     elif agent not in config.agents:
-        decline(step, run, call.call_id, "unknown_tool", f'"{call.tool}" is no longer one of your tools.')
+        decline_removed(step, run, call)
     else:
         subject, mandate, task = run.subject, run.mandate, call.arguments.get("task")
         caller = Caller(subject.requester, subject.tenant, frozenset(mandate.roles), mandate.signed_in)
@@ -98,7 +98,7 @@ def _halt(step: Step, run: StoredRun, child: StoredRun, *, rollback: bool) -> No
 def _result(run: StoredRun, delegation: Delegation, child: StoredRun) -> Served:
     """The parent's model is told what really happened, beside what the sub-agent says."""
     assert child.rest
-    effects = [{"tool": effect.tool, "outcome": effect.outcome} for effect in child.effects.values()]
+    effects = child.told_effects()
     if child.rest.status == "completed":
         result = to_json({"output": child.output, "effects": effects})
         return Served(run.subject, delegation.call_id, result)

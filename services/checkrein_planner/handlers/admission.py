@@ -1,5 +1,6 @@
 """What the routes that start a run have in common: its key, its place in the queue, and the wait for it."""
 
+from functools import partial
 from typing import Any
 
 from checkrein.api.requests import RunWait
@@ -10,7 +11,7 @@ from checkrein.shell.loop import Shell
 from checkrein.values import digest
 from checkrein_planner.backlog import Backlog
 from checkrein_planner.messages import Start
-from checkrein_planner.state import Intake, StoredRun
+from checkrein_planner.state import BUSY_STATUSES, Intake, StoredRun
 from checkrein_planner.tables import INTAKES, RUNS
 
 
@@ -37,13 +38,16 @@ async def admit(shell: Shell, backlog: Backlog, start: Start) -> None:
     )
 
 
-async def watch(shell: Shell, caller: Caller, run_id: str, query: RunWait) -> Run:
-    async def look() -> StoredRun:
-        run = await shell.store.get(StoredRun, RUNS, run_id)
-        if run is None or not caller.sees(run.subject):
-            raise not_found("run")
-        return run
+async def visible_run(shell: Shell, caller: Caller, run_id: str) -> StoredRun:
+    """Raises Refusal, the same for a run that does not exist and for one that the caller may not see."""
+    run = await shell.store.get(StoredRun, RUNS, run_id)
+    if run is None or not caller.sees(run.subject):
+        raise not_found("run")
+    return run
 
-    busy = ("queued", "running", "waiting") if query.until else ("queued", "running")
+
+async def watch(shell: Shell, caller: Caller, run_id: str, query: RunWait) -> Run:
+    look = partial(visible_run, shell, caller, run_id)
+    busy = (*BUSY_STATUSES, "waiting") if query.until else BUSY_STATUSES
     run = await shell.watchers.wait(run_id, query.wait, look, lambda run: run.standing.status not in busy)
     return run.public()

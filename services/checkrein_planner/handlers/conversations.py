@@ -31,7 +31,7 @@ async def take_up(store: Store, start: Start, run_id: str) -> None:
     rounds = last.earlier_rounds + last.usage.rounds
     start.context, start.untrusted = _context_after(last, start.context), last.untrusted
     start.sensitive = tuple(last.sensitive)
-    conversation, model = last.conversation or last.id, last.own_model or (last.model, last.model_name)
+    conversation, model = last.conversation or last.id, last.first_model()
     start.earlier = Earlier(last.id, conversation, messages, rounds, last.found_tools, last.version, model)
 
 
@@ -47,7 +47,7 @@ def _context_after(last: StoredRun, context: dict[str, Any]) -> dict[str, Any]:
 
 def _closed(messages: list[bytes], last: StoredRun) -> list[bytes]:
     """End with a reply that says how the run ended, so that the roles alternate and no undone effect seems to stand."""
-    effects = to_json([{"tool": effect.tool, "outcome": effect.outcome} for effect in last.effects.values()])
+    effects = to_json(last.told_effects())
     note = f"[This run ended as {last.standing.status}. What became of its effects: {effects}]"
     if last.output is not None:
         return [*messages[:-1], said("assistant", f"{last.output}\n\n{note}")]

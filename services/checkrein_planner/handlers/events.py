@@ -12,12 +12,12 @@ from starlette.responses import Response
 from checkrein.api.requests import EventsAfter
 from checkrein.api.routes import Request
 from checkrein.api.streams import Streamed
-from checkrein.errors import not_found
 from checkrein.protocols import sse
 from checkrein.resources import FINAL_STATUSES, RunEvent
 from checkrein.shell.loop import Shell
 from checkrein.shell.step import encode, usual_redactor
 from checkrein.values import to_json
+from checkrein_planner.handlers.admission import visible_run
 from checkrein_planner.handlers.telling import Heard
 from checkrein_planner.state import StoredRun, step_signal
 from checkrein_planner.tables import RUNS, TRANSCRIPTS
@@ -29,9 +29,7 @@ ENTRIES_PER_READ = 64
 
 
 async def stream_events(shell: Shell, request: Request[EventsAfter, None]) -> Response:
-    run = await shell.store.get(StoredRun, RUNS, request.id)
-    if run is None or not request.caller.sees(run.subject):
-        raise not_found("run")
+    run = await visible_run(shell, request.caller, request.id)
     heard = Heard.up_to(request.headers.get("last-event-id") or request.query.after)
     if run.standing.status in FINAL_STATUSES and heard.is_up_with(run):
         return Response(status_code=204)  # This tells an EventSource to stop reconnecting.

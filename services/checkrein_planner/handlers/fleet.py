@@ -13,6 +13,7 @@ from checkrein.resources import BulkResult, Page, Usage, UsageTotal
 from checkrein.shell.loop import Shell
 from checkrein.shell.step import first_id_at
 from checkrein_planner.messages import Cancel, Resume
+from checkrein_planner.state import OPEN_STATUSES
 from checkrein_planner.tables import RUNS
 
 MAX_BULK_RUNS = 10_000
@@ -20,7 +21,7 @@ RUNS_SHOWN = 100
 STEERED_AT_ONCE = 500
 SUMMED_AT_ONCE = 2000
 
-_STEERABLE = {"cancel": ("queued", "running", "waiting", "needs_attention"), "resume": ("needs_attention",)}
+_STEERABLE = {"cancel": OPEN_STATUSES, "resume": ("needs_attention",)}
 
 
 async def steer_runs(shell: Shell, request: Request[Any, Bulk]) -> BulkResult:

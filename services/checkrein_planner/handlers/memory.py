@@ -8,7 +8,7 @@ from checkrein.api.routes import Request
 from checkrein.config.schema import Config
 from checkrein.resources import Note, Page
 from checkrein.shell.loop import Shell
-from checkrein_planner.abilities.memory import Forget, Shelf, may_see, shelf_id
+from checkrein_planner.abilities.memory import Forget, Shelf, may_see, shelf_id, shelf_of
 from checkrein_planner.tables import SHELVES
 
 SHELVES_AT_ONCE = 100
@@ -40,7 +40,7 @@ async def _shelves(shell: Shell, config: Config, tenant: str, query: NoteFilter)
                 yield shelf
         return
     # Ids of shelves are equally long, so all but the last character of one sorts just before it.
-    wanted, after = {"tenant": tenant, "agent": query.agent}, query.after and query.after.partition(".")[0][:-1]
+    wanted, after = {"tenant": tenant, "agent": query.agent}, query.after and shelf_of(query.after)[:-1]
     while True:
         shelves, after = await shell.store.page(Shelf, SHELVES, wanted, limit=SHELVES_AT_ONCE, after=after)
         for shelf in shelves:

@@ -12,7 +12,7 @@ from checkrein.errors import Refusal
 from checkrein.resources import ProposedCall, RunEvent
 from checkrein.values import parse_leniently
 from checkrein_planner.model.texts import answer_in
-from checkrein_planner.state import StoredRun
+from checkrein_planner.state import BUSY_STATUSES, StoredRun
 
 _ID = re.compile(r"[0-9a-f]{1,7}(-[0-9a-f]{1,8}){4}")
 _NO_CALLS = -1
@@ -90,5 +90,5 @@ def _turn_mark(message: dict[str, Any]) -> int:
 def _status_mark(run: StoredRun) -> int:
     """A second wait is news, even if the work between the two went by unseen."""
     status, reason = run.standing.status, run.standing.reason
-    progress = () if status in ("queued", "running") else (run.asks, run.turns, run.spent().calls, run.spent().rounds)
+    progress = () if status in BUSY_STATUSES else (run.asks, run.turns, run.spent().calls, run.spent().rounds)
     return crc32(repr((status, reason, progress)).encode()) or 1

@@ -8,7 +8,7 @@ from checkrein_planner.state import StoredRun
 
 def fall_back(config: Config, step: Step, run: StoredRun, cause: str) -> bool:
     """Move the run to the next of its own model's fallbacks. False if none is left."""
-    own = run.own_model or (run.model, run.model_name)
+    own = run.first_model()
     names = config.models[own[0]].fallbacks if own[0] in config.models else []
     left = names[names.index(run.model) + 1 :] if run.model in names else names
     if not left:

@@ -12,7 +12,7 @@ from checkrein.shell.state import Payload
 from checkrein.shell.step import Orphaned, Step, decoder, encode
 from checkrein.shell.store import Store
 from checkrein.shell.tables import PAYLOADS
-from checkrein_planner.abilities.memory import Shelf
+from checkrein_planner.abilities.memory import Shelf, shelf_of
 from checkrein_planner.privacy import retention
 from checkrein_planner.state import Search, StoredRun
 from checkrein_planner.tables import RUNS, SHELVES, TRANSCRIPTS
@@ -69,9 +69,9 @@ def _act(step: Step, sought: SubjectSought, searched: Searched) -> None:
     step.prefetch(StoredRun, searched.run_ids)
     kept = {id: run for id in searched.run_ids if (run := step.get(StoredRun, id))}
     if not sought.preview and len(searched.run_ids) <= sought.max_runs:
-        step.prefetch(Shelf, {id.partition(".")[0] for id in searched.note_ids})
+        step.prefetch(Shelf, {shelf_of(id) for id in searched.note_ids})
         for id in searched.note_ids:
-            if shelf := step.get(Shelf, id.partition(".")[0]):
+            if shelf := step.get(Shelf, shelf_of(id)):
                 shelf.take(id)
         for run in kept.values():
             run.erasures.append(sought.id)

@@ -3,11 +3,14 @@
 A candidate is reviewed shortly after one of its runs has ended, so the row is written twice a second at most.
 """
 
+from collections.abc import AsyncIterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
 from checkrein.api.routes import Caller
 from checkrein.config.schema import Config
+from checkrein.errors import UnavailableError
 from checkrein.messages import Message
 from checkrein.resources import VersionFigures
 from checkrein.shell.step import Due, Step
@@ -40,8 +43,10 @@ class Review:
 
     sample: Sample
 
-    async def perform(self, store: Store) -> Reviewed:
-        return Reviewed(self.sample, await comparison.figures(store, self.sample))
+    async def perform(self, store: Store) -> AsyncIterator[Reviewed]:
+        with suppress(UnavailableError):
+            figures = await comparison.figures(store, self.tenant, self.agent, self.version)
+            yield Reviewed(self.tenant, self.agent, figures)
 
 
 def decide(config: Config, step: Step, message: Ruled | Reviewed | Due) -> None:

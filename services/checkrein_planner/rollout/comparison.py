@@ -1,7 +1,6 @@
 """How a version's latest runs have gone. The figures come from the runs' own rows, so nothing else keeps count."""
 
 import math
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
@@ -12,19 +11,19 @@ from checkrein.config.schema import Agent
 from checkrein.config.versions import COMPARED_RUNS, Trial
 from checkrein.resources import FINAL_STATUSES, Reason, VersionFigures
 from checkrein.shell.store import Store
+from checkrein_planner.lifecycle.loops import code_of
 from checkrein_planner.rollout.versions import Rollout, mark_of
 from checkrein_planner.state import StoredRun
 from checkrein_planner.tables import RUNS
 
 AT_REST = (*sorted(FINAL_STATUSES), "needs_attention")
 
-_ERROR_CODE = re.compile(r'\{"ok":false,"error":\{"code":"(\w+)"')
 _REFUSALS = {"denied", "unknown_tool", "invalid_arguments", "cap_reached", "tool_closed", "already_done"}
 _NOT_ITS_FAULT: set[Reason] = {"budget", "unknown_outcome", "resolution_contradicted", "undo_failed", "undo_missing"}
 
 
 def note_results(run: StoredRun, results: Iterable[str]) -> None:
-    for code in (match[1] for result in results if (match := _ERROR_CODE.match(result))):
+    for code in map(code_of, results):
         run.refusals += code in _REFUSALS
         run.rejections += code == "rejected"
 

@@ -14,9 +14,10 @@ from msgspec import Struct, field
 from checkrein.config.brakes import Breaker, Rate, Throttled
 from checkrein.messages import Message
 from checkrein.resources import Reason
-from checkrein.shell.meters import Tally
+from checkrein.shell.meters import Meter, Tally
 from checkrein.shell.state import State
 from checkrein.shell.step import Due, Step
+from checkrein.shell.tables import Tables
 
 MAX_WAKES_PER_BATCH = 200
 NO_ROOM_SECONDS = 0.5
@@ -251,3 +252,10 @@ class Brakes:
 
     def _brake(self, id: str) -> Brake:
         return self.step.get(Brake, id) or self.step.add(Brake(id))
+
+
+def add_brake_tables(tables: Tables) -> None:
+    """For a service that holds work, and keeps budgets or caps."""
+    tables.states(Brake, "brakes")
+    tables.states(Ticket, "tickets")
+    tables.states(Meter, "meters")
