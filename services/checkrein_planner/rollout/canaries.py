@@ -45,8 +45,7 @@ class Review:
 
     async def perform(self, store: Store) -> AsyncIterator[Reviewed]:
         with suppress(UnavailableError):
-            figures = await comparison.figures(store, self.tenant, self.agent, self.version)
-            yield Reviewed(self.tenant, self.agent, figures)
+            yield Reviewed(self.sample, await comparison.figures(store, self.sample))
 
 
 def decide(config: Config, step: Step, message: Ruled | Reviewed | Due) -> None:
