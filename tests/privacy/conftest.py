@@ -103,7 +103,7 @@ def client(platform):
 
 @pytest.fixture
 def tables_with(platform):
-    """The names of the tables in which any column of any row holds this text."""
+    """The names of the tables in which any column of any row holds this text, once it has left the outboxes."""
     [process] = platform.processes.get("audit") or platform.processes["all"]
 
     async def from_postgres():
@@ -123,4 +123,4 @@ def tables_with(platform):
         cells = ((name, cell) for name, rows in tables.items() for row in rows for cell in row)
         return {name for name, cell in cells if text in (cell.decode() if isinstance(cell, bytes) else str(cell))}
 
-    return look
+    return lambda text: eventually(lambda: look(text), lambda names: not any("outbox" in name for name in names))
