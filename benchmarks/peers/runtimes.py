@@ -51,7 +51,7 @@ class Peer(ABC):
     async def run(self, variant: str, task: str) -> str:
         door, key, reviewed = next(self._doors), secrets.token_hex(16), variant == "approval"
         starting = self._post(f"{door}/Returns/run", {"task": task, "reviewed": reviewed}, {"Idempotency-Key": key})
-        answer, *_ = await asyncio.gather(starting, *([self._approve(door, task)] if reviewed else []))
+        answer = (await asyncio.gather(starting, self._approve(door, task)))[0] if reviewed else await starting
         if json.decode(answer) != "Refunded.":
             raise BenchmarkError(f"{self.name} answered {answer!r}.")
         return key

@@ -2,9 +2,11 @@
 
 import logging
 import shutil
+import ssl
 import subprocess
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import cache
 from pathlib import Path
 from typing import TextIO, cast
 
@@ -37,6 +39,7 @@ async def connect(server: McpServer, folder: Path, headers: dict[str, str]) -> A
                 headers=headers | {name: value.get_secret_value() for name, value in server.headers.items()},
                 max_redirects=0,
                 trust_env=False,
+                verify=_tls_context(),
                 timeout=None,
                 limits=httpx2.Limits(keepalive_expiry=KEEP_ALIVE_SECONDS),
                 event_hooks={"response": [_check_status]},
@@ -47,6 +50,12 @@ async def connect(server: McpServer, folder: Path, headers: dict[str, str]) -> A
             transport = stdio_client(_program(server, folder), errlog=cast("TextIO", subprocess.DEVNULL))
         client = await stack.enter_async_context(Client(transport, cache=None, validate_tool_results=False))
         yield client.session
+
+
+@cache
+def _tls_context() -> ssl.SSLContext:
+    """Loading the authorities takes longer than all the rest of a call."""
+    return httpx2.create_ssl_context(trust_env=False)
 
 
 async def list_tools(session: ClientSession) -> list[types.Tool]:
