@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from benchmarks.harness.rig import Rig
+from benchmarks.harness.rig import CONFIG, Rig
 from checkrein.errors import ConfigError
 from checkrein.settings import Settings
 
@@ -43,3 +43,14 @@ def test_a_limit_that_is_no_count_is_refused_by_name(monkeypatch, given):
     monkeypatch.setenv("CHECKREIN_MAX_TASKS", given)
     with pytest.raises(ConfigError, match="CHECKREIN_MAX_TASKS"):
         Settings.from_environment()
+
+
+async def test_a_call_that_has_read_its_facts_goes_on_although_its_process_is_full(tmp_path):
+    fact = "    facts: {order: {tool: get_order, arguments: {order_id: args.order_id}}}\n"
+    config = tmp_path / CONFIG.name
+    config.write_text(CONFIG.read_text().replace("    approval: none\n", f"    approval: none\n{fact}", 1))
+    rig = Rig(tmp_path, 0, config)
+    rig.variables = {"CHECKREIN_MAX_TASKS": "1"}
+    async with rig.running("embedded"), asyncio.timeout(60):
+        await asyncio.gather(*(rig.run("auto", rig.world.new_task()) for _ in range(RUNS)))
+    assert [len(keys) for keys in rig.world.refunds.values()] == [1] * RUNS

@@ -21,13 +21,15 @@ def try_to_start(books: Books, call: Call) -> None:
     """The verdict, the business key and the intent are committed together, and only then does anything leave."""
     step = books.step
     verdict = books.gate.judge(step, books.ledger, call)
+    # It goes on in the room that reading its facts took. In line they would go stale, and be read again for ever.
+    keeps_room = verdict == "go" and call.facts and not step.is_draining
     if isinstance(verdict, Denial):
         books.refuse(call, verdict, arguments=None if call.flaw else call.arguments, **basis_of(books, call, verdict))
     elif isinstance(verdict, Requirement):
         approvals.ask(books, call, verdict)
     elif verdict == "other_run":
         call.move("ready", hold="other_run", wake_at=step.now + RECHECK_SECONDS)
-    elif not step.has_room:
+    elif not (step.has_room or keeps_room):
         call.move("ready", wake_at=step.place_in_line())
     elif hold := _hold(books, call):
         call.move("ready", hold=hold.reason)

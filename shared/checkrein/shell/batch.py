@@ -133,6 +133,7 @@ class Batch:
             now=self._now,
             worker=process.worker,
             has_room=has_room,
+            is_draining=process.draining,
             redactor=process.redactor,
             is_retry=self._is_retry,
         )

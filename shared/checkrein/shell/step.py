@@ -85,13 +85,14 @@ class Step:
         now: float,
         worker: str,
         has_room: bool,
+        is_draining: bool = False,
         is_retry: bool = False,
         redactor: Redactor | None = None,
     ) -> None:
         self._tables, self._read, self._entropy = tables, read, entropy
         self.now, self.worker, self.has_room = now, worker, has_room
         self.redactor = redactor or usual_redactor()
-        self._is_retry = is_retry
+        self.is_draining, self._is_retry = is_draining, is_retry
         self.states: dict[Key, State] = {}
         self.relied_on: list[Key] = []
         self.deleted: list[Key] = []
