@@ -10,8 +10,7 @@ from checkrein.api.requests import InboxFilter, Periods
 from checkrein.api.routes import Request
 from checkrein.api.trends import trend
 from checkrein.errors import Refusal
-from checkrein.resources import Approval, Page
-from checkrein.resources.oversight import Identity, Period
+from checkrein.resources import Approval, Identity, Page, Period
 from checkrein.shell.loop import Shell
 from checkrein.shell.step import decoder
 from checkrein_approval.state import StoredApproval

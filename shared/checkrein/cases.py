@@ -8,13 +8,12 @@ from msgspec import Struct
 from ruamel.yaml import YAML
 
 from checkrein.errors import InvalidInputError
-from checkrein.resources import FINAL_STATUSES, AuditRecord, Run
+from checkrein.resources import RESTING_STATUSES, AuditRecord, Run
 from checkrein.text.visible import inert
 from checkrein.values import parse_leniently, to_json
 
 MAX_NAME_CHARACTERS = 60
 
-_ENDINGS = (*FINAL_STATUSES, "needs_attention")
 _BOOKKEEPING = ("make_plan", "search_tools", "read_result", "search_memory")
 _DECISIONS = {"approval.approved": "approve", "approval.rejected": "reject", "approval.expired": "ignore"}
 
@@ -73,7 +72,7 @@ def case_from(run: Run, records: Sequence[AuditRecord]) -> dict[str, Any]:
     started = next((each for each in records if each.type == "run.started" and each.run_id == run.id), None)
     before = records[: records.index(started)] if started else records
     during = _until_steered(records[len(before) :])
-    ends = [each for each in during if each.run_id == run.id and each.type.removeprefix("run.") in _ENDINGS]
+    ends = [each for each in during if each.run_id == run.id and each.type.removeprefix("run.") in RESTING_STATUSES]
     if not (started and ends) or (ends[0].type == "run.completed" and _lacks_outcomes(during)):
         raise InvalidInputError(f"run {run.id} has not ended, was cancelled, or is not all on record. Choose another.")
     if not any(record.type == "model.replied" for record in during):

@@ -8,7 +8,7 @@ import pytest
 from checkrein.errors import CheckreinError, ConfigError, UnavailableError
 from checkrein.settings import KafkaSecurity
 from checkrein.shell import database
-from checkrein.shell.kafka.connection import connection as client
+from checkrein.shell.kafka import connection as client
 from deploy.local import Authority, Kafka, Platform, Postgres
 from deploy.local.platform import CHECKREIN
 from tests.e2e.api import Api, eventually

@@ -9,7 +9,7 @@ from msgspec import Raw
 from checkrein.api.requests import NewErasure
 from checkrein.api.routes import Caller
 from checkrein.messages import Message, Purge, SubjectFound, SubjectSought
-from checkrein.resources.privacy import SubjectErasure
+from checkrein.resources import SubjectErasure
 from checkrein.shell.state import Payload
 from checkrein.shell.step import Due, Orphaned, Step, encode
 from checkrein.shell.tables import PAYLOADS

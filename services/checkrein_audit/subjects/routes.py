@@ -7,8 +7,7 @@ from checkrein.api.requests import ErasureWait, Paging, Value
 from checkrein.api.routes import Handler, Request
 from checkrein.errors import not_found
 from checkrein.messages import Noted
-from checkrein.resources import Page
-from checkrein.resources.privacy import Pseudonym, SubjectErasure
+from checkrein.resources import Page, Pseudonym, SubjectErasure
 from checkrein.shell.loop import Shell
 from checkrein_audit.subjects.machine import Requested
 from checkrein_audit.subjects.state import StoredErasure

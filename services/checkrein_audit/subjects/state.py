@@ -2,8 +2,7 @@
 
 from msgspec import field
 
-from checkrein.resources import moment
-from checkrein.resources.privacy import ErasureStatus, SubjectErasure
+from checkrein.resources import ErasureStatus, SubjectErasure, moment
 from checkrein.shell.state import State
 
 

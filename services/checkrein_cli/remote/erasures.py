@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from checkrein.resources.privacy import SubjectErasure
+from checkrein.resources import SubjectErasure
 from checkrein_cli.exits import Exit
 from checkrein_cli.output.listing import local_time, show_page
 from checkrein_cli.output.terminal import fields, say, say_json, table

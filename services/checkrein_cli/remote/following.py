@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 
 from checkrein.client import ApiError, Client
-from checkrein.resources import FINAL_STATUSES, AuditRecord, Run
+from checkrein.resources import RESTING_STATUSES, AuditRecord, Run
 
 QUICKEST_LOOK_SECONDS = 0.1
 SLOWEST_LOOK_SECONDS = 2.0
@@ -24,7 +24,7 @@ def follow(client: Client, run: Run, show: Callable[[list[AuditRecord]], None]) 
         return bool(news)
 
     pause = QUICKEST_LOOK_SECONDS
-    while run.status not in (*FINAL_STATUSES, "needs_attention"):
+    while run.status not in RESTING_STATUSES:
         pause = QUICKEST_LOOK_SECONDS if look() else min(pause * 1.5, SLOWEST_LOOK_SECONDS)
         run = client.wait(run.id, timeout=pause)
     # The record lags behind the run, and each service's part of it on its own.

@@ -10,8 +10,7 @@ from checkrein.api.routes import Request
 from checkrein.api.trends import trend
 from checkrein.config.schema import Config, Tool
 from checkrein.errors import not_found
-from checkrein.resources import Page
-from checkrein.resources.oversight import Period, PolicyRule, ToolPolicy, UndoStep
+from checkrein.resources import Page, Period, PolicyRule, ToolPolicy, UndoStep
 from checkrein.shell.loop import Shell
 from checkrein.shell.state import Payload
 from checkrein.shell.step import decoder

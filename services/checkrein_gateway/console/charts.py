@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import accumulate
 
-from checkrein.resources.oversight import Period
+from checkrein.resources import Period
 from checkrein_gateway.console.story import Round
 
 MIN_VISIBLE_PERCENT = 0.6

@@ -6,8 +6,7 @@ from starlette.responses import Response
 
 from checkrein.client import operations
 from checkrein.errors import InvalidInputError, Refusal
-from checkrein.resources import RunStatus
-from checkrein.resources.oversight import UndoStep
+from checkrein.resources import RunStatus, UndoStep
 from checkrein.values import digest, parse_arguments
 from checkrein_gateway.console.visit import Visit
 

@@ -11,7 +11,7 @@ from checkrein.api.routes import read_body
 from checkrein.client import operations
 from checkrein.client.wire import Answer, Operation
 from checkrein.errors import Refusal
-from checkrein.resources.oversight import Identity
+from checkrein.resources import Identity
 from checkrein_gateway.console.door import Site
 from checkrein_gateway.console.rendering import LANGUAGES, THEMES, render
 from checkrein_gateway.console.session import Session

@@ -10,8 +10,7 @@ from checkrein.api.requests import Periods, RunFilter
 from checkrein.api.routes import Request
 from checkrein.api.trends import trend
 from checkrein.config.schema import Config
-from checkrein.resources import Page, Run, RunStatus
-from checkrein.resources.oversight import AgentProfile, Period
+from checkrein.resources import AgentProfile, Page, Period, Run, RunStatus
 from checkrein.shell.loop import Shell
 from checkrein.shell.step import decoder
 from checkrein_planner.state import StoredRun, searchable

@@ -8,8 +8,7 @@ from typing import Any
 from checkrein.api.routes import Request
 from checkrein.config.brakes import Guarded
 from checkrein.errors import Refusal, suggest
-from checkrein.resources import Page
-from checkrein.resources.oversight import BreakerState
+from checkrein.resources import BreakerState, Page
 from checkrein.shell.brakes import Brake, Reclosed
 from checkrein.shell.loop import Shell
 from checkrein.shell.step import decoder

@@ -4,25 +4,31 @@ from dataclasses import dataclass
 
 from checkrein.api import requests
 from checkrein.resources import (
+    AgentProfile,
     Approval,
     AuditRecord,
+    BreakerState,
     BulkResult,
     Canary,
     Checkpoint,
     DeadLetter,
     DirectCall,
     Effect,
+    Identity,
     Note,
     Page,
+    Period,
+    Pseudonym,
     Run,
     RunEvent,
     Stop,
+    SubjectErasure,
+    ToolPolicy,
     Toolset,
+    UndoStep,
     UnknownCall,
     UsageTotal,
 )
-from checkrein.resources.oversight import AgentProfile, BreakerState, Identity, Period, ToolPolicy, UndoStep
-from checkrein.resources.privacy import Pseudonym, SubjectErasure
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,8 +6,7 @@ from typing import Any
 from sqlalchemy import Select, bindparam
 
 from checkrein.api.requests import Periods
-from checkrein.resources import Page, moment
-from checkrein.resources.oversight import Period
+from checkrein.resources import Page, Period, moment
 from checkrein.shell.loop import Shell
 from checkrein.shell.step import first_id_at
 

@@ -10,7 +10,7 @@ import httpx
 
 from checkrein.client import operations
 from checkrein.client.events import Subscription
-from checkrein.client.operations import Given
+from checkrein.client.paging import Given, pages
 from checkrein.client.wire import Answer, Exchange, Operation, Server
 from checkrein.resources import Item, Page, RunEvent
 
@@ -37,7 +37,7 @@ def _iterating(
     listing: Callable[Given, Operation[Page[Item]]],
 ) -> Callable[Concatenate["Client", Given], Iterator[Item]]:
     def method(self: "Client", /, *args: Given.args, **kwargs: Given.kwargs) -> Iterator[Item]:
-        for operation in operations.pages(listing, *args, **kwargs):
+        for operation in pages(listing, *args, **kwargs):
             yield from self._perform(operation)
 
     method.__doc__ = listing.__doc__
@@ -48,7 +48,7 @@ def _async_iterating(
     listing: Callable[Given, Operation[Page[Item]]],
 ) -> Callable[Concatenate["AsyncClient", Given], AsyncIterator[Item]]:
     async def method(self: "AsyncClient", /, *args: Given.args, **kwargs: Given.kwargs) -> AsyncIterator[Item]:
-        for operation in operations.pages(listing, *args, **kwargs):
+        for operation in pages(listing, *args, **kwargs):
             for item in await self._perform(operation):
                 yield item
 

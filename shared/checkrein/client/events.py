@@ -10,7 +10,7 @@ import msgspec
 from checkrein.client.wire import ApiError, Request, Server
 from checkrein.errors import UnavailableError
 from checkrein.protocols import sse
-from checkrein.resources import FINAL_STATUSES, RunEvent
+from checkrein.resources import RESTING_STATUSES, RunEvent
 
 FIRST_PAUSE_SECONDS = 0.1
 LONGEST_PAUSE_SECONDS = 2.0
@@ -65,7 +65,7 @@ class Subscription:
                     200, "unexpected_answer", "These are not Checkrein's events. Check CHECKREIN_URL."
                 ) from None
             self._after, self.pause_seconds = event.id, 0
-            self.over = event.run is not None and event.run.status in (*FINAL_STATUSES, "needs_attention")
+            self.over = event.run is not None and event.run.status in RESTING_STATUSES
             yield event
             if self.over:
                 return

@@ -61,6 +61,12 @@ class Request(Generic[Answer]):
 Operation: TypeAlias = Generator[Request[Any], Any, Answer]
 
 
+def ask(request: Request[Answer]) -> Operation[Answer]:
+    """The operation that is this one request."""
+    answer: Answer = yield request
+    return answer
+
+
 class Server:
     """Where requests go and who sends them."""
 

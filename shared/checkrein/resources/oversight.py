@@ -5,7 +5,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from checkrein.resources import Level, Outcome
+from checkrein.resources.approvals import Level
+from checkrein.resources.runs import Outcome
 
 
 class Identity(Struct):
