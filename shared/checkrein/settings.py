@@ -18,25 +18,33 @@ DEFAULT_MAX_TASKS = 4096
 _from_files: dict[Path, set[str]] = {}
 
 
+def read_variables(path: Path) -> dict[str, str]:
+    """The variables of a .env file, if there is one. Raises ConfigError."""
+    try:
+        given = dotenv_values(path, encoding="utf-8-sig", interpolate=False)
+    except (OSError, ValueError) as error:
+        raise _unreadable(path, error) from None
+    return {name: value for name, value in given.items() if value is not None}
+
+
 def load_variables(path: Path) -> None:
-    """Add the variables of a .env file, if there is one, to those that are set already.
+    """Add the variables of a .env file to those that are set already. Raises ConfigError.
 
     When it is read again, the variables that it has set follow it.
     """
+    own = _from_files.setdefault(path.absolute(), set())
+    values = {name: value for name, value in read_variables(path).items() if name in own or name not in os.environ}
+    for name in own - values.keys():
+        os.environ.pop(name, None)
+    own.update(values)
     try:
-        given = dotenv_values(path, encoding="utf-8-sig", interpolate=False)
-        own = _from_files.setdefault(path.absolute(), set())
-        values = {
-            name: value
-            for name, value in given.items()
-            if value is not None and (name in own or name not in os.environ)
-        }
-        for name in own - values.keys():
-            os.environ.pop(name, None)
-        own.update(values)
         os.environ.update(values)
-    except (OSError, ValueError) as error:
-        raise ConfigError(f"{path}: cannot be read ({type(error).__name__}). Save it as plain UTF-8 text.") from None
+    except (OSError, ValueError) as error:  # Such as for a NUL, which no variable can hold.
+        raise _unreadable(path, error) from None
+
+
+def _unreadable(path: Path, error: Exception) -> ConfigError:
+    return ConfigError(f"{path}: cannot be read ({type(error).__name__}). Save it as plain UTF-8 text.")
 
 
 @contextmanager
@@ -89,6 +97,12 @@ class Settings:
             kafka_security=KafkaSecurity.from_environment(),
             max_tasks=_max_tasks(),
         )
+
+    @classmethod
+    def of_this_folder(cls) -> Self:
+        """For a command that reads no config, and so takes ./.env. Raises ConfigError."""
+        load_variables(Path(".env"))
+        return cls.from_environment()
 
 
 def _max_tasks() -> int:

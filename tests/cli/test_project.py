@@ -80,6 +80,20 @@ def test_keys_prints_the_private_key_only_when_asked(checkrein):
     assert dict(line.split("=", 1) for line in checkrein("keys", "--env").out.splitlines()) == pair
 
 
+@pytest.mark.parametrize(
+    ("line", "command", "complaint"),
+    [
+        ("CHECKREIN_MAX_TASKS=many", ["serve", "gateway"], "CHECKREIN_MAX_TASKS is 'many'"),
+        ("CHECKREIN_LOG_LEVEL=loud", ["serve", "gateway"], "CHECKREIN_LOG_LEVEL"),
+        ("CHECKREIN_DATABASE_URL=postgresql:///shop", ["backup", "copy.db"], "the data is in PostgreSQL"),
+        ("CHECKREIN_DATA_DIR=elsewhere", ["audit", "verify", "audit.jsonl"], "elsewhere has no checkpoint key"),
+    ],
+)
+def test_settings_in_the_env_file_count(spawn, line, command, complaint):
+    Path(".env").write_text(line)
+    assert complaint in spawn(*command).communicate()[1]
+
+
 def test_version_is_that_of_the_distribution(checkrein):
     assert checkrein("--version").out == f"checkrein {version('checkrein')}\n"
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from checkrein_cli.grammar.options import Commands, config_option, json_option, local_command
-from checkrein_cli.grammar.values import count, json_list, json_object, percent, port, service_name
+from checkrein_cli.grammar.values import count, json_list, json_object, percent, port, role_names, service_name
 
 
 def add_project(commands: Commands) -> None:
@@ -26,9 +26,7 @@ def add_project(commands: Commands) -> None:
     explain.add_argument("arguments", metavar="JSON", nargs="?", default="{}", help="the call's arguments")
     explain.add_argument("--agent", help="default: the first that has the tool")
     explain.add_argument("--as", dest="principal", metavar="NAME", help="the requester; default: the first")
-    explain.add_argument(
-        "--roles", metavar="A,B", type=lambda text: text.split(","), help="in place of the requester's own"
-    )
+    explain.add_argument("--roles", metavar="A,B", type=role_names, help="in place of the requester's own")
     explain.add_argument("--context", metavar="JSON", type=json_object, default={}, help="the run's context")
     explain.add_argument("--facts", metavar="JSON", type=json_object, default={}, help="by name; the rest are read")
     explain.add_argument("--calls", metavar="JSON", type=json_list, default=[], help="earlier calls: [{tool, args}]")
@@ -38,7 +36,7 @@ def add_project(commands: Commands) -> None:
 
     route = local_command(commands, "route", "routing:route", "show the tools offered for each line of standard input")
     route.add_argument("--agent", metavar="NAME", required=True)
-    route.add_argument("--roles", metavar="A,B", help="the requester's roles; default: only requester")
+    route.add_argument("--roles", metavar="A,B", type=role_names, help="the requester's roles; default: only requester")
     config_option(route)
 
     serve = local_command(commands, "serve", "project:serve", "run the services")

@@ -13,6 +13,11 @@ def service_name(text: str) -> str:
     return text
 
 
+def role_names(text: str) -> list[str]:
+    """As the config reads them, whatever their case."""
+    return [role.strip().lower() for role in text.split(",")]
+
+
 def count(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise ArgumentTypeError(f'"{text}" is not a whole number above 0')

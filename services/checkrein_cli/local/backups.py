@@ -34,7 +34,7 @@ def back_up(options: Namespace) -> None:
 
 def restore(options: Namespace) -> None:
     if options.file is None:
-        asyncio.run(_declare(open_database(Settings.from_environment()), backup=False))
+        asyncio.run(_declare(open_database(Settings.of_this_folder()), backup=False))
         say(f"The database is marked as restored. {_HELD}")
         return
     folder = _data_folder("Restore it with pg_restore, then run this without a file")
@@ -50,7 +50,7 @@ def restore(options: Namespace) -> None:
 
 
 def _data_folder(remedy: str) -> Path:
-    settings = Settings.from_environment()
+    settings = Settings.of_this_folder()
     if settings.database_url:
         raise ConfigError(f"CHECKREIN_DATABASE_URL is set, so the data is in PostgreSQL. {remedy}.")
     return settings.data_dir

@@ -21,8 +21,9 @@ from checkrein.shell.kafka.connection import Kafka
 from checkrein.trust import keys
 from checkrein.values import parse_leniently
 from checkrein_cli.exits import Exit
-from checkrein_cli.output.terminal import fields, say, say_json
-from checkrein_cli.server.assembly import STATEFUL
+from checkrein_cli.output.listing import report
+from checkrein_cli.output.terminal import fields
+from checkrein_cli.server.editions import STATEFUL
 from checkrein_executor.sandbox.tools import try_sandboxes
 from checkrein_gateway.forwarding import Upstream, require_health
 from checkrein_planner.model.failures import failure
@@ -48,10 +49,9 @@ def examine(options: Namespace) -> Exit:
     except ConfigError as error:
         findings = [Finding("config", False, str(error))]
     findings += asyncio.run(_find(dict(_checks(names, config, Settings.from_environment()))))
-    if options.json:
-        say_json(findings)
-    else:
-        say(*fields({f"{'ok  ' if each.ok else 'FAIL'}  {each.part}": each.detail for each in findings}))
+    report(
+        options, findings, *fields({f"{'ok  ' if each.ok else 'FAIL'}  {each.part}": each.detail for each in findings})
+    )
     return Exit.OK if all(each.ok for each in findings) else Exit.FAILED
 
 

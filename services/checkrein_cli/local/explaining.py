@@ -11,7 +11,8 @@ from checkrein.errors import InvalidInputError, suggest
 from checkrein.messages import Proposal
 from checkrein.text.visible import who_decides
 from checkrein.values import to_json
-from checkrein_cli.output.terminal import fields, say, say_json
+from checkrein_cli.output.listing import report
+from checkrein_cli.output.terminal import fields
 from checkrein_executor.explain import Explanation, explain
 
 
@@ -25,10 +26,7 @@ def explain_call(options: Namespace) -> None:
         _chosen("fact", name, config.tools[tool].facts, ())
     given = {"context": options.context, "facts": options.facts, "calls": options.calls, "untrusted": options.untrusted}
     explanation = asyncio.run(explain(config, agent, caller, Proposal(tool, options.arguments), **given))
-    if options.json:
-        say_json(explanation)
-    else:
-        say(*fields({"call": f"{tool} by {agent} for {caller.name}", **_described(explanation)}))
+    report(options, explanation, *fields({"call": f"{tool} by {agent} for {caller.name}", **_described(explanation)}))
 
 
 def _caller(config: Config, options: Namespace) -> Caller:

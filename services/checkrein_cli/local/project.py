@@ -42,7 +42,7 @@ def serve(options: Namespace) -> None:
 def keys(options: Namespace) -> None:
     from checkrein.trust import keys
 
-    data_dir = Settings.from_environment().data_dir
+    data_dir = Settings.of_this_folder().data_dir
     if options.rotate:
         keys.rotate_checkpoint_key(data_dir)
     pair = keys.ensure_keys(data_dir)

@@ -21,7 +21,7 @@ def route(options: Namespace) -> None:
     config = load_config(options.config, (), excerpt=partial(routing_excerpt, options.agent))
     if (agent := config.agents.get(options.agent)) is None:
         raise InvalidInputError(f'There is no agent "{options.agent}". {suggest(options.agent, config.agents)}')
-    roles = ["requester", *(role.strip().lower() for role in (options.roles or "").split(","))]
+    roles = ["requester", *(options.roles or ())]
     if options.roles is None and (hidden := [name for name in agent.tools if not config.tools[name].is_for(roles)]):
         warn(f'Tools that need a role, such as "{hidden[0]}", are left out. Give the requester roles with --roles.')
     is_batched = agent.routing and agent.routing.embeddings and not sys.stdin.isatty()

@@ -46,7 +46,7 @@ def verify(options: Namespace) -> Exit:
 
 def _trust(given: list[str]) -> Trust:
     if not given:
-        data_dir = Settings.from_environment().data_dir
+        data_dir = Settings.of_this_folder().data_dir
         if not (found := keys.checkpoint_public_keys(data_dir)):
             raise ConfigError(f"{data_dir} has no checkpoint key to trust. Pass --key, or set CHECKREIN_DATA_DIR.")
         return Trust(found)

@@ -1,4 +1,4 @@
-"""How lists and times are shown."""
+"""How results, lists and times are shown."""
 
 from argparse import Namespace
 from collections.abc import Callable, Iterable
@@ -6,6 +6,14 @@ from datetime import datetime
 
 from checkrein.resources import Item, Page
 from checkrein_cli.output.terminal import say, say_json
+
+
+def report(options: Namespace, value: object, *lines: str) -> None:
+    """Print the value with --json, and otherwise the lines."""
+    if options.json:
+        say_json(value)
+    else:
+        say(*lines)
 
 
 def show_page(options: Namespace, page: Page[Item], lines: Callable[[list[Item]], Iterable[str]], empty: str) -> None:

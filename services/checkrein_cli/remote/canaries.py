@@ -3,8 +3,8 @@
 from argparse import Namespace
 
 from checkrein.resources import Canary, VersionFigures
-from checkrein_cli.output.listing import local_time, separated, show_page
-from checkrein_cli.output.terminal import say, say_json, table
+from checkrein_cli.output.listing import local_time, report, separated, show_page
+from checkrein_cli.output.terminal import table
 from checkrein_cli.remote.connection import connect
 
 
@@ -18,10 +18,7 @@ def rule(options: Namespace) -> None:
     with connect(options) as client:
         act = client.promote if options.action == "promote" else client.withdraw
         canary = act(options.agent, version=options.candidate, comment=options.comment)
-    if options.json:
-        say_json(canary)
-    else:
-        say(*_described(canary))
+    report(options, canary, *_described(canary))
 
 
 def _described(canary: Canary) -> list[str]:

@@ -4,15 +4,15 @@ import os
 import re
 import shlex
 from argparse import Namespace
-
-from dotenv import dotenv_values
+from pathlib import Path
 
 from checkrein.client import Client
-from checkrein.errors import ConfigError, summarize
+from checkrein.errors import ConfigError
+from checkrein.settings import read_variables
 
 
 def connect(options: Namespace) -> Client:
-    variables = _from_file() | {name: value for name, value in os.environ.items() if value}
+    variables = read_variables(Path(".env")) | {name: value for name, value in os.environ.items() if value}
     principal = "checkrein" if options.principal is None else options.principal
     variable = re.sub(r"\W", "_", principal).upper() + "_TOKEN"
     if not (token := variables.get(variable)):
@@ -23,10 +23,3 @@ def connect(options: Namespace) -> Client:
 def command_line(options: Namespace, *words: str) -> str:
     """A command to suggest, aimed at the same server and safe to paste into a shell."""
     return shlex.join(["checkrein", *words, *(["--url", options.url] if options.url else [])])
-
-
-def _from_file() -> dict[str, str | None]:
-    try:
-        return dotenv_values(".env", encoding="utf-8-sig", interpolate=False)
-    except (OSError, UnicodeError) as error:
-        raise ConfigError(f"./.env cannot be read ({summarize(error)}). Make it readable UTF-8 text.") from None

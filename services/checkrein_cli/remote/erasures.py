@@ -4,8 +4,8 @@ from argparse import Namespace
 
 from checkrein.resources import SubjectErasure
 from checkrein_cli.exits import Exit
-from checkrein_cli.output.listing import local_time, show_page
-from checkrein_cli.output.terminal import fields, say, say_json, table
+from checkrein_cli.output.listing import local_time, report, show_page
+from checkrein_cli.output.terminal import fields, table
 from checkrein_cli.remote.connection import connect
 
 WAIT_SECONDS = 30
@@ -23,10 +23,7 @@ def erase(options: Namespace) -> Exit:
         erasure = client.erase(*options.values, preview=not options.yes, max_runs=options.max_runs)
         while erasure.is_busy:
             erasure = client.get_erasure(erasure.id, wait=WAIT_SECONDS)
-    if options.json:
-        say_json(erasure)
-    else:
-        say(*_describe(erasure), _OUTCOMES[erasure.status])
+    report(options, erasure, *_describe(erasure), _OUTCOMES[erasure.status])
     return {"too_many_runs": Exit.FAILED, "erasing": Exit.NEEDS_ATTENTION}.get(erasure.status, Exit.OK)
 
 

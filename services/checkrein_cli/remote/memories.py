@@ -3,8 +3,8 @@
 from argparse import Namespace
 
 from checkrein.resources import Note
-from checkrein_cli.output.listing import local_time, show_page
-from checkrein_cli.output.terminal import say, say_json, table
+from checkrein_cli.output.listing import local_time, report, show_page
+from checkrein_cli.output.terminal import table
 from checkrein_cli.remote.connection import connect
 
 
@@ -17,10 +17,7 @@ def list_notes(options: Namespace) -> None:
 def forget(options: Namespace) -> None:
     with connect(options) as client:
         note = client.forget(options.note)
-    if options.json:
-        say_json(note)
-    else:
-        say(f"Deleted {note.id}.")
+    report(options, note, f"Deleted {note.id}.")
 
 
 def _tabulate(notes: list[Note]) -> list[str]:

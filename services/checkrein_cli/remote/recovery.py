@@ -4,8 +4,8 @@ from argparse import Namespace
 
 from checkrein.resources import DeadLetter, UnknownCall
 from checkrein.values import to_json
-from checkrein_cli.output.listing import local_time, separated, show_page
-from checkrein_cli.output.terminal import fields, say, say_json, table
+from checkrein_cli.output.listing import local_time, report, separated, show_page
+from checkrein_cli.output.terminal import fields, table
 from checkrein_cli.remote.connection import connect
 
 
@@ -18,10 +18,7 @@ def list_calls(options: Namespace) -> None:
 def resolve(options: Namespace) -> None:
     with connect(options) as client:
         effect = client.resolve(options.call, options.outcome, result=options.result)
-    if options.json:
-        say_json(effect)
-    else:
-        say(f"Recorded: {effect.tool} is {effect.outcome} (call {effect.call_id}).")
+    report(options, effect, f"Recorded: {effect.tool} is {effect.outcome} (call {effect.call_id}).")
 
 
 def dead_letters(options: Namespace) -> None:
@@ -34,10 +31,7 @@ def dead_letters(options: Namespace) -> None:
             show_page(options, page, _tabulate_letters, "No dead letters.")
             return
         letter = (client.redrive if options.action == "redrive" else client.get_dead_letter)(options.letter)
-    if options.json:
-        say_json(letter)
-    else:
-        say(*_describe_letter(letter))
+    report(options, letter, *_describe_letter(letter))
 
 
 def _describe_call(call: UnknownCall) -> list[str]:

@@ -9,8 +9,8 @@ from checkrein.errors import InvalidInputError, UnavailableError
 from checkrein.resources import AuditRecord, Effect, Run
 from checkrein.values import to_json
 from checkrein_cli.exits import Exit
-from checkrein_cli.output.listing import local_time, show_page
-from checkrein_cli.output.terminal import fields, say, say_json, table, warn
+from checkrein_cli.output.listing import local_time, report, show_page
+from checkrein_cli.output.terminal import fields, say, table, warn
 from checkrein_cli.output.timeline import is_news, timeline_line
 from checkrein_cli.remote.connection import command_line, connect
 from checkrein_cli.remote.following import follow, read_timeline
@@ -39,7 +39,7 @@ def start(options: Namespace) -> Exit:
             stream=options.stream,
         )
         if options.no_follow:
-            _report(options, run, [run.id])
+            report(options, run, run.id)
             return Exit.OK
         _progress(options, f"Run {run.id}")
         if options.stream:
@@ -49,7 +49,7 @@ def start(options: Namespace) -> Exit:
         except (KeyboardInterrupt, UnavailableError):
             warn(f"The run is not cancelled. To see it: {command_line(options, 'show', run.id)}")
             raise
-    _report(options, run, ["", *fields(_outcome(options, run))])
+    report(options, run, "", *fields(_outcome(options, run)))
     return _EXITS.get(run.status, Exit.FAILED)
 
 
@@ -80,7 +80,7 @@ def show(options: Namespace) -> None:
         "",
         *(timeline_line(each) for each in records if is_news(each)),
     ]
-    _report(options, {"run": run, "timeline": records}, lines)
+    report(options, {"run": run, "timeline": records}, *lines)
 
 
 def answer(options: Namespace) -> None:
@@ -97,7 +97,7 @@ def print_case(options: Namespace) -> None:
             runs += map(client.get_run, runs_behind(run))
         case = case_from(runs[0], [record for run in runs for record in read_timeline(client, run)])
     # The file that this is appended to may not end its last line.
-    _report(options, case, ["", *case_as_yaml(case).removesuffix("\n").split("\n")])
+    report(options, case, "", *case_as_yaml(case).removesuffix("\n").split("\n"))
 
 
 def cancel(options: Namespace) -> None:
@@ -147,15 +147,8 @@ def _read_input() -> str:
         raise InvalidInputError("standard input is not UTF-8 text. Convert it first.") from None
 
 
-def _report(options: Namespace, value: object, lines: list[str]) -> None:
-    if options.json:
-        say_json(value)
-    else:
-        say(*lines)
-
-
 def _report_steered(options: Namespace, run: Run) -> None:
-    _report(options, run, [f"Accepted. Run {run.id} is {_status(run)}."])
+    report(options, run, f"Accepted. Run {run.id} is {_status(run)}.")
 
 
 def _progress(options: Namespace, *lines: str) -> None:

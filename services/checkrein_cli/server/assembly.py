@@ -1,7 +1,4 @@
-"""Puts the named services together in one process. This is the only place that knows them all.
-
-`Parts` last as long as the process. Whatever is made from a config belongs to an `Edition`, and a reload makes another.
-"""
+"""Puts the named services together in one process, and swaps their editions."""
 
 import asyncio
 from collections.abc import Callable, Collection
@@ -16,81 +13,28 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from checkrein.api.endpoints import ENDPOINTS, Endpoint
-from checkrein.api.identity.tokens import Tokens
-from checkrein.api.routes import Identify, View, entitled, view
-from checkrein.audit.signatures import Notary
+from checkrein.api.routes import View, entitled
 from checkrein.config.loading import load_config
 from checkrein.config.schema import Config
 from checkrein.errors import ConfigError
 from checkrein.protocols.outbound import Outbound
 from checkrein.redaction import Redactor
-from checkrein.redaction.configured import redactor_for
 from checkrein.redaction.logs import redact_logs
-from checkrein.resources import moment
-from checkrein.settings import SERVICES, Settings
+from checkrein.settings import Settings
 from checkrein.shell.config_records import ConfigRecorder
 from checkrein.shell.database import open_database
 from checkrein.shell.loop import LINGER_SECONDS, Shell
 from checkrein.shell.migrate import upgrade
-from checkrein.shell.service import Service
 from checkrein.shell.step import usual_redactor
 from checkrein.shell.store import Store
 from checkrein.trust import keys
-from checkrein_approval import routes as approval_routes
-from checkrein_approval.service import Approvals
-from checkrein_audit import routes as audit_routes
-from checkrein_audit.service import Audit
-from checkrein_cli.server.config_standing import GET_CONFIG, ConfigStanding
-from checkrein_executor import routes as executor_routes
-from checkrein_executor.service import Executor
+from checkrein_cli.server.editions import STATEFUL, Edition, Parts
 from checkrein_executor.witness import Witness
 from checkrein_gateway import forwarding
 from checkrein_gateway.console.door import Site
-from checkrein_planner import routes as planner_routes
-from checkrein_planner.service import Planner
 
 if TYPE_CHECKING:
     from checkrein.shell.kafka.connection import Kafka
-
-STATEFUL = tuple(name for name in SERVICES if name != "gateway")
-
-
-@dataclass
-class Edition:
-    """The services and handlers that one config gives. `cleanup` closes what they have opened."""
-
-    config: Config
-    services: list[Service]
-    views: dict[Endpoint, View]
-    cleanup: AsyncExitStack
-    redactor: Redactor
-    standing: ConfigStanding
-    identify: Identify
-
-
-@dataclass
-class Parts:
-    local: list[str]
-    settings: Settings
-    outbound: Outbound
-    shell: Shell
-    witness: Witness
-
-    async def open(self, config: Config) -> Edition:
-        """Raises ConfigError, and then leaves nothing open."""
-        shell, settings, store, outbound = self.shell, self.settings, self.shell.store, self.outbound
-        redactor = redactor_for(config, keys.pseudonym_key(settings.data_dir, alone=len(self.local) == len(STATEFUL)))
-        identify = Tokens(config, outbound).identify
-        services = [_service(name, config, settings, store, outbound, self.witness) for name in self.local]
-        handlers = planner_routes.handlers(shell, config) | executor_routes.handlers(shell, config, self.witness)
-        handlers |= approval_routes.handlers(shell, config) | audit_routes.handlers(shell)
-        views = {each: view(each, handlers[each], identify) for each in ENDPOINTS if each.service in self.local}
-        standing = ConfigStanding(self.local, config.version, moment(shell.process.clock()))
-        views[GET_CONFIG] = view(GET_CONFIG, standing.answer, identify)
-        async with AsyncExitStack() as cleanup:
-            for service in services:
-                await service.open(cleanup)
-            return Edition(config, services, views, cleanup.pop_all(), redactor, standing, identify)
 
 
 @dataclass
@@ -171,11 +115,18 @@ async def assemble(names: Collection[str], config_path: Path, settings: Settings
         urls = {name: settings.service_urls.get(name, ()) for name in STATEFUL if name not in names}
         assembly.upstreams = {name: forwarding.Upstream(name, urls[name], outbound) for name in urls}
         assembly.views = {each: assembly.upstreams[each.service].forward for each in ENDPOINTS if each.service in urls}
-    if not (local := [name for name in STATEFUL if name in names]):
-        if await asyncio.to_thread(config_path.exists):  # Without it, the console signs people in by token only.
-            assembly.config = assembly.load()
-        return assembly
-    if len(local) < len(STATEFUL) and not (settings.kafka and settings.database_url):
+    if local := [name for name in STATEFUL if name in names]:
+        await _add_services(assembly, local, settings, outbound, cleanup)
+    elif await asyncio.to_thread(config_path.exists):  # Without it, the console signs people in by token only.
+        assembly.config = assembly.load()
+    return assembly
+
+
+async def _add_services(
+    assembly: Assembly, local: list[str], settings: Settings, outbound: Outbound, cleanup: AsyncExitStack
+) -> None:
+    is_split = len(local) < len(STATEFUL)
+    if is_split and not (settings.kafka and settings.database_url):
         raise ConfigError(
             "services that run apart need Kafka and PostgreSQL. Set CHECKREIN_KAFKA and CHECKREIN_DATABASE_URL."
         )
@@ -192,7 +143,7 @@ async def assemble(names: Collection[str], config_path: Path, settings: Settings
 
         assembly.kafka = Kafka(settings.kafka, settings.kafka_security)
         cleanup.push_async_callback(assembly.kafka.close)
-    publish, is_split = assembly.kafka.publish if assembly.kafka else None, len(local) < len(STATEFUL)
+    publish = assembly.kafka.publish if assembly.kafka else None
     shell = assembly.shell = Shell([], store, publish, linger_seconds=LINGER_SECONDS if is_split else 0)
     shell.process.max_tasks = settings.max_tasks
     assembly.parts = Parts(local, settings, outbound, shell, Witness(store.database, assembly.kafka))
@@ -208,7 +159,6 @@ async def assemble(names: Collection[str], config_path: Path, settings: Settings
         await assembly.kafka.connect()
     if "executor" in local:
         await assembly.parts.witness.check()
-    return assembly
 
 
 def _load(path: Path, names: Collection[str]) -> Config:
@@ -216,17 +166,3 @@ def _load(path: Path, names: Collection[str]) -> Config:
     if not (config.principals or config.oidc or set(names).isdisjoint(STATEFUL)):
         raise ConfigError(f"{path}:1: there are no principals, so nobody could use the server. Add one.")
     return config
-
-
-def _service(
-    name: str, config: Config, settings: Settings, store: Store, outbound: Outbound, witness: Witness
-) -> Service:
-    match name:
-        case "planner":
-            return Planner(config, store, outbound)
-        case "executor":
-            return Executor(config, outbound, keys.verifying_key(settings.data_dir), witness=witness)
-        case "approval":
-            return Approvals(config, outbound, keys.signing_key(settings.data_dir))
-    notary = Notary(keys.checkpoint_key(settings.data_dir), keys.checkpoint_public_keys(settings.data_dir))
-    return Audit(config, store, notary)

@@ -16,7 +16,7 @@ import uvloop
 
 from checkrein.api.app import build_app
 from checkrein.errors import CheckreinError, ConfigError, UnavailableError
-from checkrein.settings import SERVICES, Settings
+from checkrein.settings import SERVICES, Settings, load_variables
 from checkrein.shell.database import ConflictError
 from checkrein.telemetry.logs import start_logging
 from checkrein_cli.server.assembly import Assembly, assemble
@@ -44,6 +44,7 @@ def serve(services: list[str], config_path: Path, host: str, port: int) -> None:
 
     Raises CheckreinError if they cannot start.
     """
+    load_variables(config_path.parent / ".env")  # It may name the database, and say how to log.
     start_logging(services or ["all"])
     with suppress(ValueError):  # Every run in flight holds a socket or two.
         hard_limit = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
