@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from checkrein.api import requests
 from checkrein.api.requests import NewRun, Resumption, RunFilter, RunWait
 from checkrein.api.routes import Request
 from checkrein.config.schema import Config
@@ -63,9 +64,9 @@ async def resume_run(shell: Shell, request: Request[Any, Resumption]) -> object:
     return await shell.ask("planner", Resume(request.id, request.caller, limits))
 
 
-async def halt_run(shell: Shell, request: Request[Any, Any], *, rollback: bool) -> object:
+async def halt_run(shell: Shell, request: Request[Any, None], *, rollback: bool) -> object:
     return await shell.ask("planner", Cancel(request.id, request.caller, rollback))
 
 
-async def answer_question(shell: Shell, request: Request[Any, Any]) -> object:
+async def answer_question(shell: Shell, request: Request[Any, requests.Answer]) -> object:
     return await shell.ask("planner", Answer(request.id, request.caller, request.body.text, request.body.question_id))
