@@ -1,21 +1,26 @@
 """Every config that a page shows loads, and every command that it shows parses."""
 
 import ast
+import asyncio
 import json
 import os
 import re
 import shlex
 import shutil
 import sqlite3
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 from ruamel.yaml import YAML
 
+from checkrein import ToolContext, ToolError
 from checkrein.config.loading import load_config
 from checkrein.config.schema import KINDS
+from checkrein.messages import Record
 from checkrein_cli.grammar import build_parser
 from checkrein_cli.main import main
+from checkrein_planner.triggers import starts
 from tests.docs.pages import PAGES, ROOT, page, spans
 from tests.world import call
 
@@ -74,6 +79,25 @@ def test_a_sample_config_loads(sample):
     config = load_config(project_with(sample))
 
     assert YAML(typ="safe").load(sample).keys() <= config.model_fields_set
+
+
+def test_the_sample_event_starts_a_run_by_the_sample_trigger():
+    [trigger], [event] = page("kafka").code("yaml"), page("kafka").code("json")
+    record = Record(topic="shop.returns", partition=0, offset=0, timestamp_ms=0, headers=[], value=event.encode())
+
+    [start] = starts(load_config(project_with(trigger)), record)
+
+    assert (start.input, start.context, start.cause.id) == ("Refund order A1", {"customer_id": "C7"}, "return-4711")
+
+
+def test_the_sample_python_tool_runs_as_the_page_says():
+    load_config(project_with(page("tools").code("yaml")[0]))
+    book_room = import_module("rooms").book_room
+    context = ToolContext("ada", "default", {}, "run", "trace", "key")
+
+    assert asyncio.run(book_room("Oslo", 20, context)) == {"id": "key", "booked_for": "ada"}
+    with pytest.raises(ToolError, match="no seats"):
+        asyncio.run(book_room("Lisbon", 20, context))
 
 
 def test_the_sample_golden_case_passes_on_the_starter(world):

@@ -2,6 +2,10 @@
 
 import json
 import re
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from queue import Queue
+from threading import Thread
 
 import pytest
 
@@ -22,6 +26,23 @@ def model():
 def terminal(model):
     with Terminal(f"{model.url}/llm") as terminal:
         yield terminal
+
+
+@contextmanager
+def inbox():
+    """A webhook's address, and a queue of the bodies and headers that it is sent."""
+    posts = Queue()
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            posts.put((self.rfile.read(int(self.headers["content-length"])), dict(self.headers)))
+            self.send_response(204)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}", posts
+        server.shutdown()
 
 
 def commands(of):
@@ -66,6 +87,29 @@ def test_the_quick_start_and_then_the_how_tos(terminal, model):
     for address in ("audit", "brakes#the-kill-switch", "privacy#erase-one-subject"):
         terminal.play("sh", page(address).code("sh")[0])
     assert len(refunds.read_text().splitlines()) == 1
+
+
+def test_an_approval_system_made_of_the_pages_code_approves_a_refund(terminal, model, monkeypatch):
+    how_to, desk = page("approval-systems#connect-an-approval-system"), {}
+    model.learn("Refund order A1", *REFUND)
+    terminal.type("checkrein init")
+    with (terminal.folder / "checkrein.yaml").open("a") as config:
+        config.write(how_to.code("yaml")[0])
+    secret = terminal.type("printf %s " + re.search(r"whsec_\$\(.*?\)", how_to.text)[0])
+    monkeypatch.setenv("DESK_SECRET", secret)
+    monkeypatch.setenv("CHECKREIN_URL", terminal.url)
+    exec("\n".join(how_to.code("python")), desk)
+
+    with inbox() as (url, posts):
+        terminal.env |= {"DESK_SECRET": secret, "DESK_WEBHOOK_URL": url}
+        terminal.type("checkrein serve")
+        following = terminal.leave_waiting('checkrein run support "Refund order A1"')
+        approval = desk["requested_approval"](*posts.get(timeout=60))
+        answer = desk["decide"](approval, "approver", "approve")
+
+        assert answer.json()["status"] == "approved"
+        assert following.wait() == 0
+    assert len((terminal.folder / "refunds.jsonl").read_text().splitlines()) == 1
 
 
 def test_the_chinese_quick_start_has_the_readmes_commands():
