@@ -32,7 +32,6 @@ PETSTORE = {
     "paths": {"/pets": {"post": {"operationId": "addPet", "responses": {"200": {"description": "Added."}}}}},
 }
 MORE_TOOLS = """
-def refund_own_order(order_id: str, amount: float, customer_id: str) -> None: ...
 def send_email(to: str, text: str) -> None: ...
 """
 VALUES = {
