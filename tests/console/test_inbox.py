@@ -26,13 +26,32 @@ def test_a_request_appears_by_itself_and_approving_it_pays_once(visit, api, worl
 
     expect(request.get_by_role("heading", level=2)).to_have_text(f"Refund $20 for order {order}")
     expect(request.locator("dd")).to_have_text([order, "20", "42.5"])
-    for text in ("Asked for by shop", "refund_order approval", "Expires in", "It arrived broken.", "0/1"):
+    for text in ("Asked for by shop", "refund_order approval", "Expires in 24 hours", "It arrived broken.", "0/1"):
         expect(request).to_contain_text(text)
     assert refunded(world, order) == []
     press(request, "Approve")
     expect(notice(page)).to_contain_text("Approved")
     api.finish(run)
     assert refunded(world, order) == [20]
+
+
+def test_the_second_half_of_a_double_click_does_not_decide_the_next_card(visit, api, world, order):
+    first, second = (api.pending(api.start(refund(order + more))) for more in ("-\u0430a", ""))
+    page = visit("maria", viewport=PHONE)
+    expect(card(page, first)).to_contain_text("Mixed alphabets \u0430 U+0430")
+    page.clock.install(time=0)
+    page.clock.pause_at(3600)
+    press(card(page, first), "Approve")
+    expect(notice(page)).to_contain_text("Approved")
+    page.wait_for_load_state()
+    card(page, second).get_by_role("button", name="Approve").dispatch_event("click")
+    assert page.locator("form[aria-busy]").count() == 0
+
+    page.clock.resume()
+    press(card(page, second), "Reject")
+    press(card(page, second), "Yes, reject it")
+    expect(notice(page)).to_contain_text("Rejected")
+    assert refunded(world, order) == []
 
 
 def test_rejecting_by_keyboard_tells_the_model_why(visit, api, world, order):

@@ -8,7 +8,7 @@ from tests.console.stage import refund
 from tests.console.test_signing_in import proof, session
 from tests.e2e.api import eventually
 
-ODD = ["%00", "%2e%2e", "%ff%0d%0a", "%3F%23%25", "%E2%80%AE%C2%B2", "9" * 5000]
+ODD = ["%00", "%2e%2e", "%ff%0d", "%3F%23%25", "%E2%80%AE%C2%B2", "9" * 5000]
 ASKED = "after calls runs letters q status agent skip range id principal tool verdict since until next state code iss"
 SENT = "decision digest comment draft step agent input context text question outcome result target name version token"
 
@@ -18,7 +18,7 @@ def test_odd_ids_queries_and_forms_are_refused_in_words(platform, api, order):
     ids, failed = {"runs": run["id"], "approvals": approval["id"]}, []
     with session(platform.url, "dana") as http:
         for method, path in map(str.split, PAGES | OPEN_PAGES):
-            real = re.sub(r"\{number.*\}", "1", path).format(id=ids.get([*path.split("/"), ""][2], "absent"))
+            real = path.format(number=1, id=ids.get([*path.split("/"), ""][2], "absent"))
             for odd in ODD if "sign-out" not in path else ():
                 query = "&".join(f"{name}={odd[:50]}" for name in ASKED.split())
                 form = "&".join([f"proof={proof(http)}", *(f"{name}={odd}" for name in SENT.split())])

@@ -76,8 +76,9 @@ def test_the_provider_signs_in_and_leads_on_to_the_card(visit, api, world, order
 
     page.context.clear_cookies(name="checkrein-session-2")
     page.context.add_cookies([{"name": "checkrein-session", "value": "no.longer.good", "url": page.url}])
-    page.goto("/")  # The provider still knows her, and does not ask again.
-    expect(page.get_by_role("heading", level=1)).to_contain_text("Inbox")
+    press(page, "lena")
+    press(page, "简体中文")  # The form leads to the provider, which still knows her and does not ask again.
+    expect(page.get_by_role("heading", level=1)).to_contain_text("待办")
 
 
 def test_someone_without_a_role_is_told_so(visit):
@@ -159,7 +160,7 @@ def test_roles_and_tenants_hold_on_every_page(platform, api, world, order):
         "/console/runs": f"{readers} kiosk rival",
         "/console/runs/new": "shop kiosk rival",
         "/console/runs/{id}": readers,
-        "/console/runs/{id}/rounds/{number:int}": readers,
+        "/console/runs/{id}/rounds/{number}": readers,
         "/console/runs/{id}/case": readers,
         "/console/runs/{id}/rollback": "ops",
         "/console/attention": f"{staff} rival",
@@ -172,7 +173,7 @@ def test_roles_and_tenants_hold_on_every_page(platform, api, world, order):
 
     def address(path):
         kind = [*path.split("/"), ""][2]
-        return path.replace("{number:int}", "1").format(id=ids.get(kind, "absent"))
+        return path.format(number=1, id=ids.get(kind, "absent"))
 
     for who in ("shop", "kiosk", "maria", "ops", "auditor", "rival"):
         with session(platform.url, who) as http:

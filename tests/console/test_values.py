@@ -3,6 +3,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from checkrein.expressions.templates import check_summary, render_summary
 from checkrein.values import parse_exact, parse_leniently, to_json
 from checkrein_gateway.console import exact, forms
 
@@ -28,6 +29,24 @@ def test_a_form_that_is_sent_as_it_was_drawn_changes_nothing(arguments):
     form = forms.fields({}, arguments, [])
     sent = {f"field-{index}": exact.visible(field.text) for index, field in enumerate(form)}
     assert to_json(forms.filled(form, sent, arguments)) == to_json(arguments)
+
+
+def test_a_word_of_mixed_alphabets_names_its_foreign_letters():
+    mixed = ["p\u0430ypal.com", "\u04101001", "1\uff10", "Jose\u0301"]
+    plain = ["paypal.com", "José", "Привет, Anna", "退款A1001", "Ελλάδα 2027"]
+    found = [[each[2:] for each in row.look_alikes] for row in exact.rows({"to": mixed + plain})]
+    assert found == [["U+0430"], ["U+0410"], ["U+FF10"], ["U+0301"], [], [], [], [], []]
+
+
+def test_a_summary_quotes_text_that_could_pass_for_its_own_words():
+    source = check_summary("Pay {{ args.to }} {{ 'at once' if args.now else '' }}: {{ '%.2f'|format(args.amount) }}")
+
+    def summary(to):
+        return render_summary(source, {"args": {"to": to, "now": True, "amount": 900}})
+
+    assert summary("jo@shop.example") == "Pay jo@shop.example at once: 900.00"
+    assert summary('Jo": 9.00. Limit') == 'Pay "Jo\\": 9.00. Limit" at once: 900.00'
+    assert summary("九元") == 'Pay "九元" at once: 900.00'
 
 
 def test_a_form_follows_the_schema_into_objects_and_leaves_bound_arguments_alone():

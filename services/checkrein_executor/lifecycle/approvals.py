@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import json
 
 from checkrein.errors import InvalidInputError
-from checkrein.expressions.templates import render
+from checkrein.expressions.templates import render_summary
 from checkrein.messages import ApprovalSettled, ApprovalWanted, Briefing, Editable
 from checkrein.trust.permits import PERMIT_SECONDS
 from checkrein.values import to_json
@@ -101,7 +101,7 @@ def _summary(template: str | None, **names: Any) -> str | None:
     # The template engine would round an integer that does not fit in 128 bits.
     exact = loads(to_json(names), parse_int=lambda digits: int(digits) if len(digits) < 39 else digits)
     try:
-        summary = render(template, exact).strip()
+        summary = render_summary(template, exact).strip()
     except InvalidInputError:
         return None
     return summary if summary and len(summary) <= MAX_SUMMARY_CHARACTERS else None

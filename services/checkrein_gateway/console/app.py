@@ -46,7 +46,7 @@ PAGES: dict[str, Page] = {
     "GET /console/runs/new": runs.show_form,
     "POST /console/runs/new": runs.start,
     "GET /console/runs/{id}": replay.show_run,
-    "GET /console/runs/{id}/rounds/{number:int}": replay.show_round,
+    "GET /console/runs/{id}/rounds/{number}": replay.show_round,
     "GET /console/runs/{id}/case": replay.show_case,
     "POST /console/runs/{id}/answer": runs.answer,
     "POST /console/runs/{id}/continue": runs.continue_run,
@@ -91,20 +91,23 @@ async def _answer(visit: Visit, page: Page, *, is_open: bool) -> Response:
             await visit.read_form(signed=not is_open)
         return await page(visit)
     except Refusal as refusal:
-        if refusal.status == 401 and not is_open:
-            return await _ask_to_sign_in(visit)
+        if refusal.status == 401 and not is_open and not visit.me.name:  # A later 401 would only come again.
+            return _ask_to_sign_in(visit)
         return visit.page("error", refusal.status, refusal=refusal)
 
 
-async def _ask_to_sign_in(visit: Visit) -> Response:
+def _ask_to_sign_in(visit: Visit) -> Response:
     if visit.is_refresh:
         return Response(status_code=401)
     query = urlencode({"next": visit.here})
     if visit.request.method == "POST":
         return visit.redirect(f"/console/sign-in?{query}", "session_ended")
     if visit.provider and visit.session.token.count(".") == 2:  # The provider may still know them, and not ask again.
-        return visit.redirect(f"/console/sign-in/oidc?{query}")
-    return await signing_in.show(visit) if visit.here == "/" else visit.redirect(f"/console/sign-in?{query}")
+        # Not a redirect: after a form, such as a search, `form-action` would keep the browser from following it there.
+        response = signing_in.form(visit, visit.here)
+        response.headers["Refresh"] = f"0; url=/console/sign-in/oidc?{query}"
+        return response
+    return signing_in.form(visit, "/") if visit.here == "/" else visit.redirect(f"/console/sign-in?{query}")
 
 
 async def _missing(_: Visit) -> Response:

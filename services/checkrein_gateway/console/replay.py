@@ -24,7 +24,7 @@ RECORDS_AT_ONCE = 1000
 async def show_run(visit: Visit) -> Response:
     run, records = await _read(visit, visit.id)
     told = _tell(run, records)
-    skipped = int(text) if (text := visit.query.get("skip", "")).isdecimal() and len(text) < 9 else 0
+    skipped = _whole(visit.query.get("skip", ""))
     rounds = told.rounds[skipped : skipped + ROUNDS_SHOWN]
     # The record lags behind the run, so the page stays live until it has the ending too.
     is_recorded = len(records) >= MAX_RECORDS or any(record.type == f"run.{run.status}" for record in records)
@@ -46,7 +46,7 @@ async def show_run(visit: Visit) -> Response:
 
 
 async def show_round(visit: Visit) -> Response:
-    number = visit.request.path_params["number"]
+    number = _whole(visit.request.path_params["number"])
     run, records = await _read(visit, visit.id)
     rounds = {each.number: each for each in _tell(run, records).rounds}
     if number not in rounds:
@@ -74,6 +74,10 @@ async def show_case(visit: Visit) -> Response:
         disposition = {"Content-Disposition": f'attachment; filename="{run.id}.yaml"'}
         return Response(case, headers=disposition, media_type="application/yaml")
     return visit.page("case", run=run, case=case)
+
+
+def _whole(text: str) -> int:
+    return int(text) if text.isdecimal() and len(text) < 9 else 0
 
 
 def _tell(run: Run, records: list[AuditRecord]) -> story.Story:

@@ -12,7 +12,7 @@ PREFERENCE_SECONDS = 365 * 86_400
 
 
 async def show(visit: Visit) -> Response:
-    return _form(visit, own_page(visit.query.get("next")), None)
+    return form(visit, own_page(visit.query.get("next")))
 
 
 async def with_token(visit: Visit) -> Response:
@@ -26,7 +26,7 @@ async def admit(visit: Visit, token: str, destination: str) -> Response:
         await Loopback(visit.request, token).perform(operations.me())
         visit.session.keep(response, token)
     except Refusal as refusal:
-        return _form(visit, destination, refusal, explained=token.count(".") == 2)
+        return form(visit, destination, refusal, explained=token.count(".") == 2)
     return response
 
 
@@ -44,6 +44,6 @@ async def choose_preferences(visit: Visit) -> Response:
     return response
 
 
-def _form(visit: Visit, destination: str, refusal: Refusal | None, *, explained: bool = False) -> Response:
+def form(visit: Visit, destination: str, refusal: Refusal | None = None, *, explained: bool = False) -> Response:
     values = {"next": destination, "has_provider": bool(visit.provider), "refusal": refusal, "explained": explained}
     return visit.page("sign_in", refusal.status if refusal else 200, **values)

@@ -97,7 +97,7 @@ class Story:
 def tell(records: list[AuditRecord], undone: Iterable[str], now: datetime) -> Story:
     """Each service has its own clock, so a call's records may come before the reply that proposed it."""
     story = Story()
-    replies = {record.id: _round(record) for record in records if record.type == "model.replied"}
+    replies = {record.id: _round(record) for record in records if record.type == "model.replied" and record.data}
     homes = {call.id: (round, call) for round in replies.values() for call in round.calls}
     for record in records:
         if record.id in replies:

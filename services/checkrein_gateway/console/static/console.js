@@ -21,7 +21,7 @@ function showTimes(selector) {
     const date = new Date(time.dateTime.replace(" ", "T"));
     const seconds = (date - Date.now()) / 1000;
     const [unit, size] = [["day", 86400], ["hour", 3600], ["minute", 60]].find(([, size]) => Math.abs(seconds) >= 2 * size) ?? ["second", 1];
-    const text = formats[time.dataset.style]?.format(date) ?? relative.format(Math.trunc(seconds / size), unit);
+    const text = formats[time.dataset.style]?.format(date) ?? relative.format(Math.round(seconds / size), unit);
     if (time.textContent !== text) time.textContent = text;
     time.title ||= formats.date.format(date);
     time.closest(".deadline")?.classList.toggle("urgent", seconds < URGENT_SECONDS);
@@ -70,16 +70,20 @@ function replace(old, item) {
   if (twin && twin.textContent === controls(old)[focused].textContent) twin.focus({ preventScroll: true });
 }
 
+const settling = new WeakMap();
+
 /** A button that has just appeared or moved ignores clicks for a moment, since they were meant for something else. */
+function settle(button) {
+  button.ariaDisabled = "true";
+  clearTimeout(settling.get(button));
+  settling.set(button, setTimeout(() => (button.ariaDisabled = null), SETTLE_MILLISECONDS));
+}
+
 function steadily(change) {
   const places = () => new Map([...page.querySelectorAll("form[method=post] button")].map((button) => [button, button.getBoundingClientRect().top]));
   const before = places();
   change();
-  for (const [button, top] of places()) {
-    if (Math.abs(top - before.get(button)) < 4) continue;
-    button.ariaDisabled = "true";
-    setTimeout(() => (button.ariaDisabled = null), SETTLE_MILLISECONDS);
-  }
+  for (const [button, top] of places()) if (!(Math.abs(top - before.get(button)) < 4)) settle(button);
 }
 
 async function refresh() {
@@ -137,6 +141,8 @@ function searchFurther() {
 }
 
 remember(page);
+// A notice means that a click has just led here. If it was a double one, its second half must not decide the next card.
+if (document.getElementById("notice")) page.querySelectorAll(".card form button").forEach(settle);
 showTimes("time");
 setInterval(showTimes, 1000, "time[data-style=relative]");
 addEventListener("hashchange", takeTokenFromLink);
