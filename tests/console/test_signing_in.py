@@ -74,11 +74,18 @@ def test_the_provider_signs_in_and_leads_on_to_the_card(visit, api, world, order
     assert api.approvals(run)[0]["votes"][0]["approver"] == "lena"
     assert "checkrein-session-2" in [cookie["name"] for cookie in page.context.cookies()]
 
-    page.context.clear_cookies(name="checkrein-session-2")
-    page.context.add_cookies([{"name": "checkrein-session", "value": "no.longer.good", "url": page.url}])
+    def let_token_expire():
+        page.context.add_cookies([{"name": "checkrein-session", "value": "no.longer.good", "url": page.url}])
+        page.context.clear_cookies(name="checkrein-session-2")
+
     press(page, "lena")
+    let_token_expire()
     press(page, "简体中文")  # The form leads to the provider, which still knows her and does not ask again.
     expect(page.get_by_role("heading", level=1)).to_contain_text("待办")
+    let_token_expire()
+    later = api.pending(api.start(refund(f"{order}-later")))
+    expect(card(page, later)).to_be_visible()
+    api.decide(later, "reject")
 
 
 def test_someone_without_a_role_is_told_so(visit):

@@ -88,6 +88,7 @@ function steadily(change) {
 
 async function refresh() {
   const response = await fetch(location.href, { headers: { "Checkrein-Refresh": "1" } }).catch(() => null);
+  if (response?.status === 401 && !isInUse(page)) return location.reload(); // The provider may renew the token unasked.
   const text = response?.ok && (await response.text().catch(() => null));
   const fresh = text && new DOMParser().parseFromString(text, "text/html");
   const freshPage = fresh && fresh.getElementById("page");
@@ -141,8 +142,8 @@ function searchFurther() {
 }
 
 remember(page);
-// A notice means that a click has just led here. If it was a double one, its second half must not decide the next card.
-if (document.getElementById("notice")) page.querySelectorAll(".card form button").forEach(settle);
+// A click that has led here may be a double one, and its second half must not decide whichever card lies beneath.
+if (location.pathname === "/" || document.getElementById("notice")) page.querySelectorAll(".card form button").forEach(settle);
 showTimes("time");
 setInterval(showTimes, 1000, "time[data-style=relative]");
 addEventListener("hashchange", takeTokenFromLink);
