@@ -1,5 +1,6 @@
 """Addresses and forms that no page would make, and runs whose data is gone."""
 
+import html
 import re
 
 from checkrein import Client
@@ -27,6 +28,17 @@ def test_odd_ids_queries_and_forms_are_refused_in_words(platform, api, order):
                     if page.status_code >= 500 or "content-security-policy" not in page.headers:
                         failed.append((method, path, address[:50], page.status_code))
     assert failed == []
+    api.decide(approval, "reject")
+
+
+def test_a_form_that_comes_back_with_a_complaint_holds_what_was_typed(platform, api, order):
+    typed, approval = "<b>退款\u3000A1\tnow", api.pending(api.start(refund(order)))
+    edit = {"digest": approval["digest"], "step": "review", "field-0": typed, "field-1": "x"}
+    forms = {"runs/new": {"input": typed, "context": "{"}, f"approvals/{approval['id']}/edit": edit}
+    with session(platform.url, "dana") as http:
+        for address, form in forms.items():
+            page = http.post(f"/console/{address}", data=form | {"proof": proof(http)})
+            assert (page.status_code, html.escape(typed) in page.text) == (422, True)
     api.decide(approval, "reject")
 
 

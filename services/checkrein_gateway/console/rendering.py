@@ -1,4 +1,7 @@
-"""Templates in each language. Whatever they print is escaped, and its hidden characters are spelt out."""
+"""Templates in each language. Whatever they print is escaped, and its hidden characters are spelt out.
+
+What a visitor has typed goes back into its field with `|e`, which only escapes, so that it is sent again as it was.
+"""
 
 import hashlib
 import tomllib

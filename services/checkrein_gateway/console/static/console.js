@@ -88,7 +88,7 @@ function steadily(change) {
 
 async function refresh() {
   const response = await fetch(location.href, { headers: { "Checkrein-Refresh": "1" } }).catch(() => null);
-  if (response?.status === 401 && !isInUse(page)) return location.reload(); // The provider may renew the token unasked.
+  if (response?.status === 401 && !isInUse(document)) return location.reload(); // The provider may renew the token.
   const text = response?.ok && (await response.text().catch(() => null));
   const fresh = text && new DOMParser().parseFromString(text, "text/html");
   const freshPage = fresh && fresh.getElementById("page");
