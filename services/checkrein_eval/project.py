@@ -5,12 +5,13 @@ on a verdict or a prompt is needed as ever.
 """
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 from checkrein.config.document import VARIABLE, Place
+from checkrein.config.excerpt import policy_excerpt
 from checkrein.config.loading import load_config, needed_by
 from checkrein.config.schema import Agent, Config
 from checkrein.config.versions import BASE
@@ -29,13 +30,29 @@ _WHOLE_VALUES = {
     "tls": "starttls",
 }
 
+StandIns = dict[str, str | None]
+"""By variable. One that a verdict or a prompt reads has None, wherever else it is used."""
+
+
+def load_policy(path: Path) -> Config:
+    """What decides the gate's verdicts. Raises ConfigError."""
+    with ExitStack() as until_loaded:
+
+        def excerpt(written: dict[str, Any]) -> dict[str, Any]:
+            stand_ins: StandIns = {}
+            _prepared(written.get("tools"), ("tools",), stand_ins, offline=True)
+            until_loaded.enter_context(_exported(stand_ins))
+            return policy_excerpt(written)
+
+        return load_config(path, (), excerpt=excerpt)
+
 
 def load_project(path: Path, *, offline: bool, version: str = BASE) -> Config:
     """The planner's and the executor's config. `offline`, the models need no variables either. Raises ConfigError."""
     with ExitStack() as until_loaded:
 
         def excerpt(written: dict[str, Any]) -> dict[str, Any]:
-            stand_ins: dict[str, str] = {}
+            stand_ins: StandIns = {}
             data: dict[str, Any] = _prepared(needed_by(_SERVICES, written), (), stand_ins, offline=offline)
             # They are exported because a Python tool is imported for its signature, and may read its variables then.
             until_loaded.enter_context(_exported(stand_ins))
@@ -61,15 +78,17 @@ def _settled(agent: Agent, version: str) -> Agent:
     return agent.at(version).model_copy(update={"versions": {}, "canary": None, "routing": routing})
 
 
-def _prepared(value: Any, place: Place, stand_ins: dict[str, str], *, offline: bool) -> Any:
+def _prepared(value: Any, place: Place, stand_ins: StandIns, *, offline: bool) -> Any:
     """The value without its secret files. The variables that it lacks are added to `stand_ins`."""
     if isinstance(value, dict):
         return {key: _prepared(item, (*place, key), stand_ins, offline=offline) for key, item in value.items()}
     if isinstance(value, list):
         return [_prepared(item, (*place, index), stand_ins, offline=offline) for index, item in enumerate(value)]
-    for found in VARIABLE.finditer(value) if isinstance(value, str) and _is_access(place, offline=offline) else ():
+    for found in VARIABLE.finditer(value) if isinstance(value, str) else ():
         (_, name, default), stand_in = found.groups(), _stand_in(place, found.string[: found.start()])
-        if name and name.startswith("file:"):
+        if not _is_access(place, offline=offline):
+            stand_ins[name] = None
+        elif name and name.startswith("file:"):
             value = value.replace(found[0], stand_in)
         elif name and default is None and not os.environ.get(name):
             stand_ins.setdefault(name, stand_in)
@@ -98,7 +117,8 @@ def _entries(section: object) -> list[dict[str, Any]]:
 
 
 @contextmanager
-def _exported(variables: Mapping[str, str]) -> Iterator[None]:
+def _exported(stand_ins: StandIns) -> Iterator[None]:
+    variables = {name: value for name, value in stand_ins.items() if value}
     empty = {name: "" for name in variables if name in os.environ}
     os.environ.update(variables)
     try:

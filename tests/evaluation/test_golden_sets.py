@@ -177,6 +177,12 @@ def test_nothing_real_is_touched_whatever_the_variables_say(evaluate, edit, worl
     assert {path.name for path in Path().iterdir()} <= {"checkrein.yaml", "golden.yaml", "touching.py", "__pycache__"}
 
 
+def test_a_variable_that_a_rule_reads_gets_no_stand_in(evaluate, edit):
+    edit('"args.amount > 500"', "\"args.order_id != '${API_URL}'\"")
+
+    assert "the variable API_URL is not set" in evaluate(refund()).err
+
+
 def test_only_the_models_variables_are_asked_for(evaluate, monkeypatch):
     monkeypatch.delenv("LLM_BASE_URL")
 

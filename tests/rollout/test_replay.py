@@ -257,6 +257,12 @@ def test_a_cap_may_be_kept_by_a_masked_value_but_not_by_what_is_computed_from_it
     assert list(map(len, addressed)) == [changed, blank]
 
 
+def test_a_python_tool_that_reads_its_variables_on_import_needs_none(replay, config, tmp_path):
+    (tmp_path / "eager.py").write_text('import os\nos.environ["EAGER_URL"]\ndef look() -> None: ...\n')
+    config["tools"]["look"] = {"python": "eager:look", "sandbox": {"env": {"EAGER_URL": "${EAGER_URL}"}}}
+    assert replay()["changed"] == []
+
+
 def test_a_fact_that_was_never_read_cannot_tell(replay, config):
     config["tools"]["refund"]["facts"]["order"]["arguments"]["to"] = "'elsewhere'"
     report = replay()

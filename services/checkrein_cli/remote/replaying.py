@@ -5,14 +5,13 @@ from argparse import Namespace
 from collections import Counter
 from tempfile import TemporaryFile
 
-from checkrein.config.excerpt import policy_excerpt
-from checkrein.config.loading import load_config
 from checkrein.errors import InvalidInputError
 from checkrein.text.visible import who_decides
 from checkrein.values import to_json
 from checkrein_cli.output.listing import local_time, separated
 from checkrein_cli.output.terminal import fields, say, say_json, table
 from checkrein_cli.remote.connection import connect
+from checkrein_eval.project import load_policy
 from checkrein_executor.replay.past import PastRun, read_runs
 from checkrein_executor.replay.replaying import Change, Report, replay
 from checkrein_executor.replay.verdicts import Verdict
@@ -21,7 +20,7 @@ MAX_SHOWN_CHARACTERS = 300
 
 
 def replay_policy(options: Namespace) -> None:
-    config = load_config(options.config, (), excerpt=policy_excerpt)
+    config = load_policy(options.config)
     gc.set_threshold(1_000_000)  # What is read lives until the end, and the collector would go over it again and again.
     report = replay(config, _runs(options))
     if options.json:
