@@ -43,6 +43,11 @@ def not_found(what: str) -> Refusal:
     return Refusal(404, "not_found", f"There is no such {what} that you may see. Check the id and the token.")
 
 
+def internal_error() -> Refusal:
+    """The cause stays in the log, since it may hold what the caller must not see."""
+    return Refusal(500, "internal_error", "The request could not be handled. The server's log says why.")
+
+
 def summarize(error: BaseException) -> str:
     """Put someone else's exception on one line."""
     first_line = start_of(str(error).strip().partition("\n")[0], 300)

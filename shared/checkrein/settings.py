@@ -12,7 +12,9 @@ from dotenv import dotenv_values
 
 from checkrein.errors import ConfigError
 
-SERVICES = ("planner", "executor", "approval", "audit", "gateway")
+STATEFUL = ("planner", "executor", "approval", "audit")
+SERVICES = (*STATEFUL, "gateway")
+SQLITE_FILE = "checkrein.db"
 DEFAULT_MAX_TASKS = 4096
 
 _from_files: dict[Path, set[str]] = {}

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from checkrein_cli.grammar import build_parser
 from tests.world import Reply
 
 CONFIG = str(Path(__file__).with_name("checkrein.yaml"))
@@ -105,3 +106,8 @@ def test_a_slip_is_named_without_a_traceback(explain, arguments, cause):
 
     assert (refused.code in (1, 2), refused.out) == (True, "")
     assert cause in refused.err
+
+
+def test_roles_are_read_as_the_config_reads_them():
+    options = build_parser().parse_args(["explain", "repay", "--roles", "requester, Finance"])
+    assert options.roles == ["requester", "finance"]

@@ -13,8 +13,8 @@ from tempfile import TemporaryDirectory
 from sqlalchemy import Connection, func, inspect, select
 
 from checkrein.errors import ConfigError
-from checkrein.settings import Settings
-from checkrein.shell.database import SQLITE_FILE, Database, Sqlite, hold_folder, open_database
+from checkrein.settings import SQLITE_FILE, Settings
+from checkrein.shell.database import Database, Sqlite, hold_folder, open_database
 from checkrein_cli.output.terminal import say
 from checkrein_executor.tables import LINEAGE, TABLES
 from checkrein_executor.witness import declare_backup, declare_restore

@@ -15,15 +15,14 @@ from checkrein.config.models import Model
 from checkrein.config.schema import Config
 from checkrein.errors import CheckreinError, ConfigError
 from checkrein.protocols.outbound import NoResponseError, Outbound
-from checkrein.settings import SERVICES, Settings
-from checkrein.shell.database import SQLITE_FILE, Postgres
+from checkrein.settings import SERVICES, SQLITE_FILE, STATEFUL, Settings
+from checkrein.shell.database import Postgres
 from checkrein.shell.kafka.connection import Kafka
 from checkrein.trust import keys
 from checkrein.values import parse_leniently
 from checkrein_cli.exits import Exit
 from checkrein_cli.output.listing import report
 from checkrein_cli.output.terminal import fields
-from checkrein_cli.server.editions import STATEFUL
 from checkrein_executor.sandbox.tools import try_sandboxes
 from checkrein_gateway.forwarding import Upstream, require_health
 from checkrein_planner.model.failures import failure

@@ -20,7 +20,7 @@ from checkrein.errors import ConfigError
 from checkrein.protocols.outbound import Outbound
 from checkrein.redaction import Redactor
 from checkrein.redaction.logs import redact_logs
-from checkrein.settings import Settings
+from checkrein.settings import STATEFUL, Settings
 from checkrein.shell.config_records import ConfigRecorder
 from checkrein.shell.database import open_database
 from checkrein.shell.loop import LINGER_SECONDS, Shell
@@ -28,7 +28,7 @@ from checkrein.shell.migrate import upgrade
 from checkrein.shell.step import usual_redactor
 from checkrein.shell.store import Store
 from checkrein.trust import keys
-from checkrein_cli.server.editions import STATEFUL, Edition, Parts
+from checkrein_cli.server.editions import Edition, Parts
 from checkrein_executor.witness import Witness
 from checkrein_gateway import forwarding
 from checkrein_gateway.console.door import Site

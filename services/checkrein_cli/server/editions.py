@@ -12,7 +12,7 @@ from checkrein.protocols.outbound import Outbound
 from checkrein.redaction import Redactor
 from checkrein.redaction.configured import redactor_for
 from checkrein.resources import moment
-from checkrein.settings import SERVICES, Settings
+from checkrein.settings import STATEFUL, Settings
 from checkrein.shell.loop import Shell
 from checkrein.shell.service import Service
 from checkrein.trust import keys
@@ -26,8 +26,6 @@ from checkrein_executor.service import Executor
 from checkrein_executor.witness import Witness
 from checkrein_planner import routes as planner_routes
 from checkrein_planner.service import Planner
-
-STATEFUL = tuple(name for name in SERVICES if name != "gateway")
 
 
 @dataclass

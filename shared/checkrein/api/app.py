@@ -11,7 +11,7 @@ from starlette.routing import Route
 from checkrein.api.endpoints import Endpoint
 from checkrein.api.openapi import describe_api
 from checkrein.api.routes import View, problem
-from checkrein.errors import Refusal, UnavailableError
+from checkrein.errors import Refusal, UnavailableError, internal_error
 
 
 def build_app(views: Mapping[Endpoint, View], require_health: Callable[[], Awaitable[None]]) -> Starlette:
@@ -46,4 +46,4 @@ async def _answer_failure(request: Request, error: Exception) -> Response:
             return problem(Refusal(status, "no_such_route", detail), error.headers)
         case ClientDisconnect():
             return problem(Refusal(400, "incomplete", "The request broke off. Send it again."))
-    return problem(Refusal(500, "internal_error", "The request could not be handled. The server's log says why."))
+    return problem(internal_error())

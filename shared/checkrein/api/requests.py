@@ -25,6 +25,9 @@ def _small_context(context: dict[str, Any]) -> dict[str, Any]:
 
 
 Id = Annotated[str, StringConstraints(pattern=f"^{ID_PATTERN.pattern}$")]
+Input = Annotated[str, StringConstraints(min_length=1, max_length=MAX_INPUT_CHARACTERS)]
+Context = Annotated[dict[str, Any], AfterValidator(_small_context)]
+Requester = Annotated[str, StringConstraints(pattern=r"^[^\x00-\x1f]{1,200}$")]
 Moment = Annotated[datetime, AfterValidator(lambda time: time if time.tzinfo else time.replace(tzinfo=UTC))]
 Wait = Annotated[float, Field(ge=0), AfterValidator(lambda seconds: min(seconds, MAX_WAIT_SECONDS))]
 
@@ -35,8 +38,8 @@ class Request(BaseModel):
 
 class NewRun(Request):
     agent: Id
-    input: Annotated[str, StringConstraints(min_length=1, max_length=MAX_INPUT_CHARACTERS)]
-    context: Annotated[dict[str, Any], AfterValidator(_small_context)] = Field(default_factory=dict)
+    input: Input
+    context: Context = Field(default_factory=dict)
     stream: bool = False
     continues: Id | None = None
 
@@ -44,7 +47,7 @@ class NewRun(Request):
 class Answer(Request):
     """With `question_id`, it is refused unless that is the question which waits."""
 
-    text: Annotated[str, StringConstraints(min_length=1, max_length=MAX_INPUT_CHARACTERS)]
+    text: Input
     question_id: Id | None = None
 
 
@@ -63,7 +66,7 @@ class AgentChoice(Request):
 class NewCall(AgentChoice):
     tool: Annotated[str, StringConstraints(min_length=1, max_length=200)]
     arguments: dict[str, Any] = Field(default_factory=dict)
-    context: Annotated[dict[str, Any], AfterValidator(_small_context)] = Field(default_factory=dict)
+    context: Context = Field(default_factory=dict)
 
 
 class Resumption(Request):
@@ -75,7 +78,7 @@ class Bulk(Request):
     status: Literal["queued", "running", "waiting", "needs_attention"] | None = None
     reason: Reason | None = None
     agent: Id | None = None
-    requester: Annotated[str, StringConstraints(pattern=r"^[^\x00-\x1f]{1,200}$")] | None = None
+    requester: Requester | None = None
     limits: Limits | None = None
     through: Id | None = None
     preview: bool = True
@@ -137,7 +140,7 @@ class RunFilter(Paging):
     reason: Reason | None = None
     agent: Id | None = None
     cause_id: str | None = None
-    requester: Annotated[str, StringConstraints(pattern=r"^[^\x00-\x1f]{1,200}$")] | None = None
+    requester: Requester | None = None
     q: Annotated[str, StringConstraints(max_length=200)] | None = None
 
 

@@ -110,6 +110,7 @@ Seconds = Annotated[float, Field(gt=0, le=timedelta(days=3650).total_seconds()),
 Count = Annotated[int, Field(gt=0, le=10**15)]
 Name = Annotated[str, matching(r"[\w.-]{1,64}", "a name is 1 to 64 letters, digits, dots, dashes or underscores")]
 ToolName = Annotated[str, matching(r"[A-Za-z0-9_-]{1,64}", "models accept tool names of 1 to 64 of A-Z a-z 0-9 _ -")]
+VariableName = Annotated[str, matching(r"\w+", "a variable's name is letters, digits and underscores")]
 WebAddress = Annotated[str, AfterValidator(_web_address)]
 ProtectedAddress = Annotated[WebAddress, AfterValidator(_protected)]
 SecretAddress = Annotated[SecretStr, AfterValidator(_secret_address)]

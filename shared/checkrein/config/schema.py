@@ -37,6 +37,7 @@ from checkrein.config.fields import (
     Section,
     Token,
     ToolName,
+    VariableName,
     WebAddress,
     matching,
     token_digest,
@@ -86,7 +87,7 @@ class Sandbox(Section):
 
     enabled: bool = True
     network: bool = False
-    env: dict[Annotated[str, matching(r"\w+", "a variable's name is letters, digits and underscores")], SecretStr] = {}
+    env: dict[VariableName, SecretStr] = {}
     read: list[Path] = []
     write: list[Path] = []
     memory: Annotated[ByteSize, Field(ge=2**24, le=2**50)] = ByteSize(512 * 2**20)

@@ -15,9 +15,7 @@ from sqlalchemy.exc import ArgumentError, DataError, DBAPIError, DisconnectionEr
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
 from checkrein.errors import CheckreinError, ConfigError, UnavailableError, summarize
-from checkrein.settings import Settings
-
-SQLITE_FILE = "checkrein.db"
+from checkrein.settings import SQLITE_FILE, Settings
 
 T = TypeVar("T")
 

@@ -15,7 +15,7 @@ from typing import Any, NoReturn
 
 import msgspec
 
-from checkrein.errors import Refusal, UnavailableError, summarize
+from checkrein.errors import UnavailableError, internal_error, summarize
 from checkrein.messages import Message, Received, Record, inbox_topic
 from checkrein.redaction.logs import KNOWN
 from checkrein.shell import mail
@@ -257,7 +257,7 @@ class Shell:
                 value = msgspec.json.encode(message, enc_hook=repr)
                 record = Record(inbox_topic(service.name), -1, -1, int(self.process.clock() * 1000), [], value)
             await self._settle([_Delivery(service.name, mail.Quarantined(record, summarize(error)))])
-        delivery.settle(Refusal(500, "internal_error", "The request could not be handled. The server's log says why."))
+        delivery.settle(internal_error())
 
     async def _perform(self, service: Service, key: Key, work: object, state: object) -> None:
         if isinstance(state, RunState):

@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, SecretStr, model_validator
 
-from checkrein.config.fields import HeaderName, HeaderValue, Seconds, Section, WebAddress, matching
+from checkrein.config.fields import HeaderName, HeaderValue, Seconds, Section, VariableName, WebAddress, matching
 
 COLLECT_TOOL = "checkrein_collect"
 KEY_IN_META = "checkrein/key"
@@ -14,7 +14,7 @@ class McpServer(Section):
     url: WebAddress | None = None
     headers: dict[HeaderName, HeaderValue] = {}
     command: Annotated[list[str], Field(min_length=1)] | None = None
-    env: dict[Annotated[str, matching(r"\w+", "a variable's name is letters, digits and underscores")], SecretStr] = {}
+    env: dict[VariableName, SecretStr] = {}
 
     @model_validator(mode="after")
     def _choose_one(self) -> Self:

@@ -10,7 +10,7 @@ from checkrein.config.tools.sandboxes import real
 from checkrein.config.tools.sql import Sql, parameter_names, query_defaults, server_of
 from checkrein.errors import suggest
 from checkrein.extras import has_extra, missing_extra
-from checkrein.settings import Settings
+from checkrein.settings import SQLITE_FILE, Settings
 
 
 def with_tool_defaults(data: dict[str, Any]) -> dict[str, Any]:
@@ -65,7 +65,7 @@ def _is_checkreins_own(document: Document, sql: Sql) -> bool:
     """By its address. Under another name, it is recognised by its tables when a call connects."""
     settings = Settings.from_environment()
     if sql.file:
-        return real(document.path.parent / sql.file) == real(settings.data_dir / "checkrein.db")
+        return real(document.path.parent / sql.file) == real(settings.data_dir / SQLITE_FILE)
     with suppress(ValueError):  # The server reports a malformed address of its own.
         return server_of(settings.database_url or "") == server_of(sql.database.get_secret_value())
     return False

@@ -21,7 +21,7 @@ from faststream.kafka.security import parse_security
 from checkrein import messages
 from checkrein.errors import UnavailableError, summarize
 from checkrein.messages import inbox_topic
-from checkrein.settings import SERVICES, KafkaSecurity
+from checkrein.settings import STATEFUL, KafkaSecurity
 from checkrein.shell.kafka.lag import records_behind
 from checkrein.shell.kafka.pump import UNREADABLE, pump
 from checkrein.shell.kafka.security import diagnose, secure
@@ -37,7 +37,7 @@ REQUEST_SECONDS = 10
 METADATA_SECONDS = 5
 
 OWN_TOPICS = {
-    *(inbox_topic(service) for service in SERVICES if service != "gateway"),
+    *map(inbox_topic, STATEFUL),
     messages.RUNS_TOPIC,
     messages.APPROVALS_TOPIC,
     messages.DECISIONS_TOPIC,
