@@ -28,7 +28,8 @@ from checkrein.shell.sweep import Sweeper
 from checkrein.shell.watch import Watchers
 from checkrein.telemetry.logs import working_for
 
-MAX_BATCH_MESSAGES = 1000
+# Larger batches save no more, and keep a burst of runs moving as one convoy, whose waits never overlap its work.
+MAX_BATCH_MESSAGES = 128
 MAX_CONFLICTS = 3
 OUTAGE_RETRY_SECONDS = 0.5
 POLL_SECONDS = 0.5

@@ -9,10 +9,11 @@ from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.errors import CorruptRecordException, KafkaError, NoOffsetForPartitionError, OffsetOutOfRangeError
 
 from checkrein.messages import Message, Received, Record
-from checkrein.shell.loop import MAX_BATCH_MESSAGES, Shell
+from checkrein.shell.loop import Shell
 from checkrein.shell.mail import Quarantined
 
 OFFSET_COMMIT_SECONDS = 1.0
+MAX_FETCHED_RECORDS = 1000
 CAREFUL_SECONDS = 30
 
 UNREADABLE = (UnicodeDecodeError, CorruptRecordException)
@@ -49,7 +50,7 @@ async def _fetch(consumer: AIOKafkaConsumer, starts: dict[int, int], *, careful:
     try:
         if careful:
             return await _fetch_one(consumer)
-        fetched = await consumer.getmany(timeout_ms=OFFSET_COMMIT_SECONDS * 1000, max_records=MAX_BATCH_MESSAGES)
+        fetched = await consumer.getmany(timeout_ms=OFFSET_COMMIT_SECONDS * 1000, max_records=MAX_FETCHED_RECORDS)
         return {partition: [_received(record) for record in records] for partition, records in fetched.items()}
     except NoOffsetForPartitionError as error:
         consumer.seek(error.args[0], starts.get(error.args[0].partition, 0))
