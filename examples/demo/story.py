@@ -9,7 +9,7 @@ from checkrein.resources import Approval, AuditRecord, Decision, Run
 from checkrein.text.visible import inert
 from checkrein.values import to_json
 from checkrein_cli.output.terminal import say
-from checkrein_cli.output.timeline import timeline_line
+from checkrein_cli.output.timeline import is_news, timeline_line
 from checkrein_cli.remote.following import follow, read_timeline
 from examples.demo.scenes import Scene
 from examples.demo.stage import APPROVER, Stage
@@ -38,7 +38,7 @@ class Story:
         line("run", f"{run.status}. Effects: {outcomes}. {run.detail or ''}")
 
         heading(f"The record, all under trace {run.trace_id}")
-        for record in read_timeline(requester, run):
+        for record in filter(is_news, read_timeline(requester, run)):
             print(painted(f"  {timeline_line(record)}", DIM))
         return run
 

@@ -49,7 +49,11 @@ def keep_whole(step: Step, ledger: Ledger, call_id: str, result: bytes) -> Raw:
     """Keep a long result for the model to page through, and return its start."""
     step.add(Payload(whole_result_id(call_id), ledger.subject.tenant, ledger.id, Raw(result)))
     note = {"truncated": True, "bytes": len(result), "id": call_id[len(ledger.id) - _RUN_DIGITS :]}
-    return Raw(_part(result, 0, ledger.result_bytes, lambda text, end: {**note, "next_offset": end, "start": text}))
+
+    def frame(text: str, end: int) -> object:
+        return {**note, "next_offset": end, "start": text, "rest": "Call read_result with this id and next_offset."}
+
+    return Raw(_part(result, 0, ledger.result_bytes, frame))
 
 
 def read_on(step: Step, ledger: Ledger, id: str, offset: int) -> bytes | None:
