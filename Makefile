@@ -31,7 +31,7 @@ up: $(RUNTIME) ## Run the same in containers, with Docker Compose
 	docker compose up --build --wait
 
 test: lint ## Lint, then run the tests
-	$(BIN)/pytest --numprocesses 3 --dist loadgroup
+	$(BIN)/pytest --numprocesses 4 --dist loadgroup
 
 lint: $(DEV) ## Check format, style, types and the boundaries between services
 	$(BIN)/ruff format --check
