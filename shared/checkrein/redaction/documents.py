@@ -4,15 +4,16 @@ import json
 import re
 from typing import NamedTuple, Protocol
 
-_STRING = r'"(?:[^"\\]++|\\.)*+(?:"|\\?\Z)'
+# Groups repeat atomically, since before Python 3.11.5 a possessive one can end in the wrong place.
+_STRING = r'"(?>(?:[^"\\]++|\\.)*)(?:"|\\?\Z)'
 _NUMBER = r"-?\d[\d.eE+-]*+"
 _TOKEN = re.compile(rf"(?P<string>{_STRING})(?P<colon>\s*+:)?|(?P<number>{_NUMBER})|[\[\]{{}}]", re.ASCII | re.DOTALL)
 _DOCUMENT = re.compile(
-    rf"\s*+[\[{{](?:[\[\]{{}}:,\s]++|{_STRING}|(?:-?\d++(?:\.\d++)?(?:[eE][+-]?\d++)?|true|false|null)(?=\s*+[,\]}}]|\Z))*+",
+    rf"\s*+[\[{{](?>(?:[\[\]{{}}:,\s]++|{_STRING}|(?:-?\d++(?:\.\d++)?(?:[eE][+-]?\d++)?|true|false|null)(?=\s*+[,\]}}]|\Z))*)",
     re.ASCII | re.DOTALL,
 )
 _FLAT = rf'[^"{{}}]++|{_STRING}'
-_SHALLOW_OBJECT = re.compile(rf"\{{(?:{_FLAT}|\{{(?:{_FLAT})*+\}})*+\}}", re.DOTALL)
+_SHALLOW_OBJECT = re.compile(rf"\{{(?>(?:{_FLAT}|\{{(?>(?:{_FLAT})*)\}})*)\}}", re.DOTALL)
 _strings = json.JSONDecoder(strict=False)
 
 
