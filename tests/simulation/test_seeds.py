@@ -10,8 +10,8 @@ import pytest
 from tests.simulation.faults import CHANCES
 from tests.simulation.world import simulate
 
-# Those beyond the range reach a retry straight after a takeover, a stop set while it is lifted, and a late undo.
-SEEDS = (*range(300), 3723, 5662, 6739)
+# Those beyond the range have found faults. The last has a retry fall due just as its neighbour's turn comes.
+SEEDS = (*range(300), 3723, 5662, 6739, 8703)
 
 SITUATIONS = (
     "shape: embedded",

@@ -72,3 +72,15 @@ def test_a_call_stays_held_when_the_stop_and_its_brake_were_read_at_different_in
     bench.step(lambda brakes: stops.wait_for(brakes, stop, "default", "call"))
 
     assert bench.next_in_line("stop default all") is None
+
+
+def test_nobody_slips_in_between_a_waiters_being_called_and_its_going():
+    bench = Bench(rate="1/s")
+    assert [bench.enter(name) is None for name in ("first", "waiter")] == [True, False]
+    bench.now += 2
+
+    def race(brakes):
+        brakes.resolve(Due(Brake, "rate - tool"))
+        return [brakes.enter(["tool"], {}, name, "default") is None for name in ("neighbour", "waiter", "waiter")]
+
+    assert bench.step(race) == [False, True, False]

@@ -116,9 +116,12 @@ class Brakes:
             if id not in slots:
                 brake, terms = self._brake(id), self._terms(id)
                 has_turn = self._turn == (id, waiter)
-                if not has_turn and (brake.lines or self._free_at(brake, terms) != self.step.now):
+                # Whoever has just been called from the line is still ahead, even of another call of the same run.
+                is_behind = brake.lines or (self._turn and self._turn[0] == id)
+                if not has_turn and (is_behind or self._free_at(brake, terms) != self.step.now):
                     return self.join(id, waiter, tenant, "breaker" if terms.breaker else "rate_limit")
                 self._take(brake, terms, paced=has_turn)
+                self._turn = None if has_turn else self._turn
                 slots[id] = Slot(subject, self.step.now, is_place=bool(terms.concurrency))
         return None
 
