@@ -9,7 +9,7 @@ from msgspec import DecodeError, json
 
 from benchmarks.peers.results import OURS, Comparison, Result
 
-WIDTH, MARGIN, LINE = 760, 20, 20
+WIDTH, MARGIN, LINE = 820, 20, 20
 NAMES_END, BARS_START, LONGEST_BAR = 290, 298, 270
 
 _STYLE = """
