@@ -37,13 +37,13 @@ def test_the_model_pages_through_a_long_result_and_sees_only_what_was_selected(a
     assert_record_shows_all(api, world, run, order)
     assert offered(world, order)[1] == [*offered(world, order)[0], "read_result"]
 
-    api.run(call("read_result", id=first["id"], offset=0), key=f"{order}-other")
+    api.run(call("read_result", id=first["id"], next_offset=0), key=f"{order}-other")
     assert codes(world.told(f"{order}-other")) == ["not_found"]
 
 
 def _read_on(told):
     offset = told[-1]["result"]["next_offset"]
-    return call("read_result", id=told[0]["result"]["id"], offset=offset) if offset else "Read."
+    return call("read_result", id=told[0]["result"]["id"], next_offset=offset) if offset else "Read."
 
 
 def test_a_long_result_is_summarised_where_that_is_asked_for(api, world, order):

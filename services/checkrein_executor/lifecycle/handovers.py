@@ -23,7 +23,7 @@ def hand_over(books: Books, call: Call, basis: dict[str, object]) -> None:
     call.sent_at = step.now
     if tool.builtin != "read_result":
         books.handed.append(Handover(call.id, call.tool, call.arguments, child, undo=bool(call.undoes)))
-    elif page := results.read_on(step, ledger, call.arguments["id"], call.arguments["offset"]):
+    elif page := results.read_on(step, ledger, call.arguments["id"], call.arguments["next_offset"]):
         books.succeed(call, page.decode())
     else:
         books.fail(call, _NO_SUCH_RESULT)

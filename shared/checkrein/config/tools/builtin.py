@@ -28,7 +28,7 @@ _BUILTIN: dict[str, dict[str, Any]] = {
         "description": "Read on in a result that was truncated.",
         "parameters": _taking(
             id={"type": "string", "description": "The truncated result's id.", "pattern": r"^[0-9a-f.]{1,30}$"},
-            offset={"type": "integer", "description": "Its next_offset.", "minimum": 0},
+            next_offset={"type": "integer", "description": "As the last part gave it.", "minimum": 0},
         ),
     },
     "search_tools": {
