@@ -10,7 +10,7 @@ from checkrein.audit.signatures import Notary
 from checkrein.cases import Call, calls_in
 from checkrein.config.schema import Config
 from checkrein.errors import Refusal
-from checkrein.resources import FINAL_STATUSES, AuditRecord, Run
+from checkrein.resources import RESTING_STATUSES, AuditRecord, Run
 from checkrein.shell.state import State
 from checkrein.shell.step import decoder
 from checkrein.shell.store import Store
@@ -118,7 +118,7 @@ class Stage:
             await self._stepper.work()
             if self._line.fault:
                 raise self._line.fault
-            if (run := self._runs[run_id]).standing.status in (*FINAL_STATUSES, "needs_attention"):
+            if (run := self._runs[run_id]).standing.status in RESTING_STATUSES:
                 return
             if not (await self._vote() or await self._answer(run) or await self._stepper.skip_ahead()):
                 return

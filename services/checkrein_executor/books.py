@@ -9,6 +9,7 @@ from checkrein.messages import Handover, Reported
 from checkrein.resources import Effect, Outcome, Reason
 from checkrein.shell.brakes import Brakes
 from checkrein.shell.step import Step, encode
+from checkrein.values import MAX_RESULT_BYTES
 from checkrein_executor import results
 from checkrein_executor.checks import caps, history
 from checkrein_executor.gate import Gate, business_key
@@ -95,7 +96,7 @@ class Books:
         whole = result.encode()
         entry = self.ledger.entries.get(call.id)
         receipt = None
-        if entry or len(whole) > results.MAX_RESULT_BYTES:
+        if entry or len(whole) > MAX_RESULT_BYTES:
             receipt = results.keep_receipt(self.step, self.ledger, call.arguments, result, untrusted)
         if entry:
             self.enter(entry, "done", receipt=receipt)

@@ -12,7 +12,7 @@ from checkrein.resources import Effect, Outcome, Reason
 from checkrein.shell.brakes import Slots
 from checkrein.shell.state import RunState, State
 from checkrein.trust.demands import Demand
-from checkrein.values import digest
+from checkrein.values import MAX_RESULT_BYTES, digest
 
 CallStatus = Literal["proposed", "ready", "checking", "awaiting", "running", "unknown", "settled"]
 
@@ -143,7 +143,7 @@ class Ledger(RunState, omit_defaults=True):
     mandate: Mandate = field(default_factory=Mandate)
     turn: int = 0
     says: str = ""
-    result_bytes: int = 32_000
+    result_bytes: int = MAX_RESULT_BYTES
     planning: bool = False
     calls: list[Call] = field(default_factory=list)
     entries: dict[str, Entry] = field(default_factory=dict)

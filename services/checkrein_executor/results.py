@@ -9,9 +9,9 @@ from checkrein.messages import whole_result_id
 from checkrein.shell.state import Payload
 from checkrein.shell.step import Step, decoder, encode
 from checkrein.text.cuts import start_of, without_fragment
+from checkrein.values import MAX_RESULT_BYTES
 from checkrein_executor.ledger import Denial, Ledger
 
-MAX_RESULT_BYTES = 32_000
 MAX_MEMBER_CHARACTERS = 500
 
 # A model is given the end of a call's id. This much of the run's keeps it from matching one of an earlier run.

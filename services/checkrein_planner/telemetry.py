@@ -1,6 +1,6 @@
 """What the planner tells of itself: a span for each run and each request to a model, and what they spend."""
 
-from checkrein.resources import FINAL_STATUSES
+from checkrein.resources import FINAL_STATUSES, RESTING_STATUSES
 from checkrein.shell.step import Step
 from checkrein.telemetry.census import Rows, by_status
 from checkrein.telemetry.metrics import WAIT_SECONDS, WORK_SECONDS, Counter, Gauge, Histogram
@@ -22,7 +22,7 @@ TOKENS = Counter("checkrein_tokens_total", "Tokens that models read and wrote.",
 COST = Counter("checkrein_cost_total", "What the tokens cost, in the currency of `prices`.", "agent", "model")
 METRICS = (STARTED, ENDED, DURATION, OPEN, ASKS, ASKING, TOKENS, COST)
 
-_STATUS_OF_RECORD = {f"run.{status}": status for status in (*FINAL_STATUSES, "needs_attention")}
+_STATUS_OF_RECORD = {f"run.{status}": status for status in RESTING_STATUSES}
 
 
 def observe(message: object, step: Step, trace: Trace | None) -> None:

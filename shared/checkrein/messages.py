@@ -10,6 +10,7 @@ from msgspec import Meta, Raw, Struct
 
 from checkrein.resources import ApprovalStatus, Effect, Reason
 from checkrein.trust.demands import Demand
+from checkrein.values import MAX_RESULT_BYTES
 
 RUNS_TOPIC = "checkrein.runs"
 APPROVALS_TOPIC = "checkrein.approvals"
@@ -104,7 +105,7 @@ class TurnProposed(RunMessage, tag="turn_proposed.1"):
     says: str = ""
     mandate: Mandate | None = None
     sensitive: list[str] = []
-    result_bytes: int = 32_000
+    result_bytes: int = MAX_RESULT_BYTES
     planning: bool = False
 
 

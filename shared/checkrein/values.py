@@ -16,6 +16,7 @@ from checkrein.errors import InvalidInputError
 
 MAX_DEPTH = 64
 MAX_ARGUMENT_CHARACTERS = 256_000
+MAX_RESULT_BYTES = 32_000
 
 _canonical = msgspec.json.Encoder(order="sorted")
 

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from checkrein.config.tools.parameters import compile_schema
 from checkrein.errors import InvalidInputError
-from checkrein.values import digest, parse_exact, parse_leniently, to_json
-from checkrein_executor.results import MAX_RESULT_BYTES, bounded
+from checkrein.values import MAX_RESULT_BYTES, digest, parse_exact, parse_leniently, to_json
+from checkrein_executor.results import bounded
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 scalars = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text()

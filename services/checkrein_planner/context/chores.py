@@ -62,9 +62,9 @@ class Chores:
         return str(json.decode(entry)["content"])
 
     async def _compact(self, ask: Ask, chore: Compact, view: View, goal: str) -> Answered:
+        answered, summary = _free(ask, Compacted(view.start, None, ask.seen_bytes)), ""
         if (cut := find_cut(view, goal, ask.goal, chore.reminder, chore.room)) is None:
-            return _free(ask, Compacted(view.start, None, ask.seen_bytes))
-        answered, summary = _free(ask, Routed([])), ""
+            return answered
         if chore.needs_model:
             line_characters = max(200, chore.room.comfortable // (2 * len(cut.lost)))
             answered, summary = await self._summarise(ask, goal, cut.account(line_characters), chore.room)

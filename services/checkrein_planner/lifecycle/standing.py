@@ -1,7 +1,7 @@
 """What callers see of a run. It is derived from the run's facts after every step, so it cannot drift from them."""
 
 from checkrein.messages import RUNS_TOPIC
-from checkrein.resources import FINAL_STATUSES, Reason
+from checkrein.resources import FINAL_STATUSES, RESTING_STATUSES, Reason
 from checkrein.shell.step import Event, Step
 from checkrein_planner.state import Standing, StoredRun
 
@@ -34,7 +34,7 @@ def announce(step: Step, run: StoredRun) -> None:
     before, standing = run.standing, _standing(run)
     run.standing = standing
     is_asking = standing.reason == "question"
-    if standing != before and (standing.status in FINAL_STATUSES or standing.status == "needs_attention" or is_asking):
+    if standing != before and (standing.status in RESTING_STATUSES or is_asking):
         run.endings += standing.status in FINAL_STATUSES
         run.ended_at = step.now if standing.status in FINAL_STATUSES else None
         kind = f"run.{standing.status}"

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, TypeVar
 from pydantic import BeforeValidator, ByteSize, Field
 
 from checkrein.config.fields import AnyCase, Role, Seconds, Section, expression
+from checkrein.values import MAX_RESULT_BYTES
 
 Ability = TypeVar("Ability")
 Switch = Annotated[Ability, BeforeValidator(lambda value: {} if value in (True, {}) else value or None)]
@@ -35,5 +36,5 @@ class Transcript(Section):
     """Old rounds are compacted at `tokens`, or sooner if the model's window is smaller."""
 
     tokens: Annotated[int, Field(ge=256, le=10**8)] | None = None
-    result_size: Annotated[ByteSize, Field(ge=500, le=10**6)] = ByteSize(32_000)
+    result_size: Annotated[ByteSize, Field(ge=500, le=10**6)] = ByteSize(MAX_RESULT_BYTES)
     summarise: bool = False
