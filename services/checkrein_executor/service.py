@@ -40,6 +40,8 @@ class Executor(Service):
         self._clock = clock
 
     async def open(self, cleanup: AsyncExitStack) -> None:
+        for tool in self._gate.tools.values():
+            cleanup.push_async_callback(tool.runtime.close)
         await open_sandboxes({name: tool.runtime for name, tool in self._gate.tools.items()}, cleanup)
 
     def decide(self, step: Step, message: machine.Incoming) -> object:

@@ -69,6 +69,7 @@ def attempt(write):
         subject, now = Subject("run_1", "default", "shop", "support", "1" * 32), time.time()
         work = Attempt(subject, {}, "run_1.1.0", 1, "it", arguments, now, now + seconds, "model")
         [outcome] = [each async for each in tool.runtime.run(work)]
+        await tool.runtime.close()
         return outcome
 
     return run

@@ -1,9 +1,9 @@
-"""Tools that an MCP server provides. Each attempt connects anew, and calls only a tool that still fits its pin."""
+"""Tools that an MCP server provides. An attempt calls only a tool that still fits its pin."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from typing import Any, cast
 
-import anyio
 from mcp import ClientSession, types
 
 from checkrein.config.fields import EffectKind
@@ -13,9 +13,9 @@ from checkrein.redaction.credentials import secrets_among
 from checkrein.text.cuts import start_of
 from checkrein.values import parse_leniently, to_json
 from checkrein_executor.messages import Attempt, Outcome
-from checkrein_executor.sandbox.site import Site
 from checkrein_executor.tools.masking import masked
-from checkrein_executor.tools.mcp_connection import TurnedAwayError, connect, explain, first_cause, list_tools, pin_of
+from checkrein_executor.tools.mcp_connection import TurnedAwayError, explain, first_cause, pin_of
+from checkrein_executor.tools.mcp_sessions import Sessions
 from checkrein_executor.tools.means import Means
 from checkrein_executor.tools.runtime import TOO_LATE, Clock, Runtime
 
@@ -26,12 +26,12 @@ _CHANGED = Outcome("failed", "The tool's server has changed or removed it, so th
 
 def runtime(tool: Tool, means: Means) -> Runtime:
     assert tool.mcp
-    return McpRuntime(tool.mcp, tool.effect, means.site, means.clock)
+    return McpRuntime(tool.mcp, tool.effect, means.shared(Sessions, means.site.folder), means.clock)
 
 
 class McpRuntime(Runtime):
-    def __init__(self, mcp: Mcp, effect: EffectKind, site: Site, clock: Clock) -> None:
-        self._mcp, self._effect, self._site, self._clock = mcp, effect, site, clock
+    def __init__(self, mcp: Mcp, effect: EffectKind, sessions: Sessions, clock: Clock) -> None:
+        self._mcp, self._effect, self._sessions, self._clock = mcp, effect, sessions, clock
         self.target = [mcp.url or mcp.command, mcp.tool, mcp.pin]
         self.starts_process = bool(mcp.command)
         self._secrets = secrets_among(
@@ -39,20 +39,22 @@ class McpRuntime(Runtime):
         )
 
     async def run(self, attempt: Attempt) -> AsyncIterator[Outcome]:
-        outcome, sent = None, False
+        outcome, sent = TOO_LATE, False
         trace = attempt.traceparent()
+        lease = self._sessions.lease(self._mcp, attempt.subject.tenant, {"traceparent": trace})
         try:
-            with anyio.fail_after(attempt.deadline - self._clock()):
-                async with connect(self._mcp, self._site.folder, {"traceparent": trace}) as session:
-                    pins = {pin_of(tool) for tool in await list_tools(session) if tool.name == self._mcp.tool}
-                    if pins != {self._mcp.pin}:
-                        outcome = _CHANGED
-                    elif self._clock() < attempt.deadline:
-                        sent = True
-                        outcome = await self._call(session, attempt, trace)
-        except Exception as error:  # An answer stands, even if the connection then fails to close.
-            outcome = outcome or self._failure(error, sent=sent)
-        yield outcome or TOO_LATE
+            async with asyncio.timeout(attempt.deadline - self._clock()), lease as (session, tools):
+                if {pin_of(tool) for tool in tools if tool.name == self._mcp.tool} != {self._mcp.pin}:
+                    outcome = _CHANGED
+                elif self._clock() < attempt.deadline:
+                    sent = True
+                    outcome = await self._call(session, attempt, trace)
+        except Exception as error:
+            outcome = self._failure(error, sent=sent)
+        yield outcome
+
+    async def close(self) -> None:
+        await self._sessions.close()
 
     async def _call(self, session: ClientSession, attempt: Attempt, trace: str) -> Outcome:
         meta = {"traceparent": trace} | ({} if self._effect == "read" else {KEY_IN_META: attempt.call_id})
@@ -68,7 +70,8 @@ class McpRuntime(Runtime):
     def _failure(self, error: Exception, *, sent: bool) -> Outcome:
         cause, message = first_cause(error), f"The call to the MCP server failed: {explain(error)}."
         code = "timeout" if isinstance(cause, TimeoutError) else "unreachable"
-        return Outcome("unknown" if sent and not isinstance(cause, TurnedAwayError) else "retry", message, code)
+        turned_away = isinstance(cause, TurnedAwayError) and cause.method == "tools/call"
+        return Outcome("unknown" if sent and not turned_away else "retry", message, code)
 
 
 def _value(result: types.CallToolResult) -> Any:

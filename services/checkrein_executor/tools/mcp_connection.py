@@ -1,5 +1,6 @@
 """One connection to an MCP server. It follows no redirect, caches nothing and gives a program only what is granted."""
 
+import json
 import logging
 import shutil
 import ssl
@@ -27,22 +28,33 @@ logging.getLogger("mcp").setLevel(logging.CRITICAL + 1)
 
 
 class TurnedAwayError(CheckreinError):
-    """The request did not get as far as the MCP server."""
+    """The request did not get as far as the MCP server. That says nothing of any other request."""
+
+    def __init__(self, status: int, method: str | None) -> None:
+        super().__init__(f"it answered {status}")
+        self.method = method
 
 
 @asynccontextmanager
 async def connect(server: McpServer, folder: Path, headers: dict[str, str]) -> AsyncIterator[ClientSession]:
-    """Gives the session, because the SDK's client sends a call again after some answers, and its session never does."""
+    """Gives the session, because the SDK's client sends a call again after some answers, and its session never does.
+
+    Each request carries what `headers` holds at that moment.
+    """
+
+    async def add_headers(request: httpx2.Request) -> None:
+        request.headers.update(headers)
+
     async with AsyncExitStack() as stack:
         if server.url:
             http = httpx2.AsyncClient(
-                headers=headers | {name: value.get_secret_value() for name, value in server.headers.items()},
+                headers={name: value.get_secret_value() for name, value in server.headers.items()},
                 max_redirects=0,
                 trust_env=False,
                 verify=_tls_context(),
                 timeout=None,
                 limits=httpx2.Limits(keepalive_expiry=KEEP_ALIVE_SECONDS),
-                event_hooks={"response": [_check_status]},
+                event_hooks={"request": [add_headers], "response": [_check_status]},
             )
             await stack.enter_async_context(http)
             transport = streamable_http_client(server.url, http_client=http, max_sse_event_size=MAX_RESPONSE_BYTES)
@@ -94,7 +106,7 @@ async def _check_status(response: httpx2.Response) -> None:
     """Other statuses prove nothing: a server also answers 400 or 404 for an error that a running tool has raised."""
     status = response.status_code
     if response.request.method == "POST" and status in (401, 403, 413, 429):
-        raise TurnedAwayError(f"it answered {status}")
+        raise TurnedAwayError(status, json.loads(response.request.content).get("method"))
     if response.request.method == "POST" and 300 <= status < 400:
         raise CheckreinError(f"it answered {status}, and redirects are not followed")
 

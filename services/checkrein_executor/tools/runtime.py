@@ -21,6 +21,9 @@ class Runtime(ABC):
     def check(self, arguments: dict[str, Any]) -> None:  # noqa: B027 - Most kinds can carry any arguments.
         """Raise InvalidInputError for arguments that fit the schema, but could not be sent as they are."""
 
+    async def close(self) -> None:  # noqa: B027 - Most kinds keep nothing.
+        """End whatever it keeps between calls."""
+
     @abstractmethod
     def run(self, attempt: Attempt) -> AsyncIterator[Outcome]:
         """Act at most once, and not after the deadline. An outcome that is `still_running` is followed by another."""

@@ -31,6 +31,7 @@ class Mcp(McpServer):
     tool: Annotated[str, Field(min_length=1)]
     pin: Annotated[str, matching(r"sha256:[0-9a-f]{64}", "this is not a pin. `checkrein import mcp` prints it")]
     atomic: bool = False
+    reuse: bool = True
 
 
 class Direct(Section):

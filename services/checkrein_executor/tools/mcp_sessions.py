@@ -1,0 +1,123 @@
+"""Sessions with MCP servers, kept between calls.
+
+A session serves one tenant, and one call at a time. It is kept only if that call got its answer, so whatever ends a
+session touches no other call.
+"""
+
+import asyncio
+import math
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from contextvars import Context
+from pathlib import Path
+
+import anyio
+from mcp import ClientSession, types
+
+from checkrein.config.tools.mcp import Mcp
+from checkrein.errors import CheckreinError
+from checkrein_executor.tools.mcp_connection import connect, list_tools
+
+IDLE_SECONDS = 60.0
+MAX_IDLE_PROGRAMS = 16
+MAX_IDLE_CONNECTIONS = 64
+
+
+class _Kept:
+    """The SDK must be entered and left by one task, so each session has its own. It ends at its scope's deadline."""
+
+    def __init__(self, server: Mcp, tenant: str, folder: Path) -> None:
+        self.server, self.tenant, self.scope = server, tenant, anyio.CancelScope()
+        self.headers: dict[str, str] = {}
+        self.failure: Exception | None = None
+        self.session: ClientSession | None = None
+        self.settled = asyncio.Event()
+        self.task = asyncio.create_task(self._hold(folder), context=Context())
+
+    def serves(self, server: Mcp, tenant: str) -> bool:
+        ours = self.tenant, self.server.url, self.server.headers, self.server.command, self.server.env
+        return ours == (tenant, server.url, server.headers, server.command, server.env)
+
+    async def end(self) -> None:
+        self.scope.cancel()
+        await asyncio.wait([self.task])
+
+    async def _hold(self, folder: Path) -> None:
+        try:
+            with self.scope:
+                async with connect(self.server, folder, self.headers) as self.session:
+                    self.settled.set()
+                    await anyio.sleep_forever()
+        except Exception as error:
+            self.failure = error
+        finally:
+            self.settled.set()
+
+
+class Sessions:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._open: set[_Kept] = set()
+        self._idle: list[_Kept] = []
+
+    @asynccontextmanager
+    async def lease(
+        self, server: Mcp, tenant: str, headers: dict[str, str]
+    ) -> AsyncIterator[tuple[ClientSession, list[types.Tool]]]:
+        """A session, and the tools that it has just listed. If the block raises, the session has ended by then."""
+        tools = None
+        if server.reuse and (kept := self._take(server, tenant)):
+            with suppress(Exception):  # It broke while it was idle, and no call has gone into it.
+                tools = await _greet(kept, headers)
+        if tools is None:
+            tools = await _greet(kept := self._start(server, tenant), headers)
+        assert kept
+        async with _using(kept) as session:
+            yield session, tools
+        self._put_back(kept, IDLE_SECONDS if server.reuse else 0)
+
+    async def close(self) -> None:
+        await asyncio.gather(*(kept.end() for kept in self._open))
+
+    def _start(self, server: Mcp, tenant: str) -> _Kept:
+        self._open.add(kept := _Kept(server, tenant, self._folder))
+        kept.task.add_done_callback(lambda _: self._open.remove(kept))
+        return kept
+
+    def _take(self, server: Mcp, tenant: str) -> _Kept | None:
+        """The one that was used last, so that those which a burst left over run out."""
+        self._idle = [kept for kept in self._idle if not (kept.scope.cancel_called or kept.task.done())]
+        if kept := next((kept for kept in reversed(self._idle) if kept.serves(server, tenant)), None):
+            self._idle.remove(kept)
+            kept.scope.deadline = math.inf
+        return kept
+
+    def _put_back(self, kept: _Kept, seconds: float) -> None:
+        kept.scope.deadline = anyio.current_time() + seconds
+        if seconds:
+            self._idle.append(kept)
+        alike = [each for each in self._idle if bool(each.server.url) == bool(kept.server.url)]
+        if len(alike) > (MAX_IDLE_CONNECTIONS if kept.server.url else MAX_IDLE_PROGRAMS):
+            self._idle.remove(alike[0])
+            alike[0].scope.cancel()
+
+
+async def _greet(kept: _Kept, headers: dict[str, str]) -> list[types.Tool]:
+    kept.headers |= headers
+    async with _using(kept) as session:
+        return await list_tools(session)
+
+
+@asynccontextmanager
+async def _using(kept: _Kept) -> AsyncIterator[ClientSession]:
+    try:
+        await kept.settled.wait()
+        if kept.session is None:
+            raise CheckreinError("the executor is stopping")
+        yield kept.session
+    except BaseException as error:
+        await kept.end()
+        # A request only learns that its connection has closed. The session's own task knows why.
+        if kept.failure and isinstance(error, Exception):
+            raise kept.failure from None
+        raise
