@@ -2,6 +2,7 @@ import json
 import os
 import re
 from pathlib import Path
+from unittest.mock import patch
 from urllib.parse import quote
 
 import pytest
@@ -9,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from checkrein.redaction import MASK, Redactor, is_masked
+from checkrein.redaction.redactor import _Reading
 from checkrein.text.cuts import start_of
 from checkrein_executor import results
 
@@ -257,6 +259,31 @@ def test_json_stays_json_and_no_neighbour_hides_an_address(value, text):
 
     assert len(masked["result"]) == 2
     assert "planted" not in masked["result"][1]
+
+
+# With an anchored pattern, as REDACTOR has, no text is plain.
+SKIMMING = Redactor(KEY, fields=["address"], patterns={"badge": r"EMP-\d{6}"})
+NAMES = st.sampled_from(
+    ["id", "to", "phones", "card_no", "password", "password ", "token", "address", "身份证", "a\nb"]
+)
+LEAVES = st.sampled_from([7, 5551234567, 4111111111111112, None, "plain", "[5551234567]", *(v for _, v in PERSONAL)])
+TREES = st.recursive(
+    LEAVES, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(NAMES, inner, max_size=4), max_leaves=10
+)
+
+
+@settings(max_examples=300, derandomize=True, deadline=None)
+@given(TREES, st.sampled_from([{}, {"indent": 2}, {"separators": (",", ":")}]), st.integers(0, 20))
+def test_passing_over_plain_parts_masks_all_that_reading_each_value_does(tree, layout, cut):
+    document = json.dumps(["a@example.com", tree], ensure_ascii=False, **layout)[: -cut or None]
+
+    with patch.object(_Reading, "may_skip", return_value=False):
+        thorough = SKIMMING.text(document)
+    assert SKIMMING.text(document) == thorough
+
+
+def test_a_list_gives_its_name_to_each_item():
+    assert SKIMMING.text('{"phones": [12, 5551234567]}') == f'{{"phones": [12, "{mask("phone", "5551234567")}"]}}'
 
 
 def test_the_retail_database_loses_every_email_and_no_id():

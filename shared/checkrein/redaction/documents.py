@@ -12,9 +12,12 @@ _DOCUMENT = re.compile(
     rf"\s*+[\[{{](?>(?:[\[\]{{}}:,\s]++|{_STRING}|(?:-?\d++(?:\.\d++)?(?:[eE][+-]?\d++)?|true|false|null)(?=\s*+[,\]}}]|\Z))*)",
     re.ASCII | re.DOTALL,
 )
-_FLAT = rf'[^"{{}}]++|{_STRING}'
-_SHALLOW_OBJECT = re.compile(rf"\{{(?>(?:{_FLAT}|\{{(?>(?:{_FLAT})*)\}})*)\}}", re.DOTALL)
+# Members without escapes or odd names, and objects of those. They read in JSON much as a value does after its label.
+_SCALAR = r'"[^"\\]*+"|[\w.+-]++'
+_MEMBERS = rf'(?>(?:"[\w-]{{1,64}}+": ?+(?>{_SCALAR}|\[(?>(?:(?:{_SCALAR})(?:,\s*+)?)*)\])(?:,\s*+|(?=\s*+\}})))+)'
+_SIMPLE = re.compile(rf"{_MEMBERS}|(?>(?:\{{\s*+{_MEMBERS}\s*+\}}(?:,\s*+)?)+)", re.ASCII)
 _strings = json.JSONDecoder(strict=False)
+_quoted = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class Field(NamedTuple):
@@ -43,7 +46,7 @@ class Editor(Protocol):
     def change(self, value: str, place: Field) -> str: ...
 
     def may_skip(self, part: str, place: Field) -> bool:
-        """Whether nothing in this object would change."""
+        """Whether nothing in these members or objects would change."""
 
 
 def rewrite(document: str, root: Field, editor: Editor) -> str:
@@ -51,24 +54,24 @@ def rewrite(document: str, root: Field, editor: Editor) -> str:
     outer: list[Field] = []
     pieces: list[str] = []
     field, copied, read = root, 0, 0
+    suspect_until = {"colon": 0, None: 0}  # Members and objects, by their first token. No part is tried twice.
     while token := _TOKEN.search(document, read):
-        read = token.end()
-        if token.lastgroup is not None:
+        (start, read), kind = token.span(), token.lastgroup
+        parent = outer[-1] if outer else root
+        if start >= suspect_until.get(kind, read) and (part := _SIMPLE.match(document, start)):
+            if editor.may_skip(part[0], parent if kind else field):
+                read = part.end()
+                continue
+            suspect_until[kind] = part.end()
+        if kind is not None:
             value = token["number"] or _read(token["string"])
-            parent = outer[-1] if outer else root
             if token["colon"]:
                 field = editor.enter(parent, value)
             if (changed := editor.change(value, _KEYS[parent.own] if token["colon"] else field)) != value:
-                pieces += (
-                    document[copied : token.start()],
-                    json.dumps(changed, ensure_ascii=False),
-                    token["colon"] or "",
-                )
+                pieces += document[copied:start], _quoted(changed), token["colon"] or ""
                 copied = read
         elif token[0] in "]}":
             field = outer.pop() if outer else field
-        elif (part := _SHALLOW_OBJECT.match(document, token.start())) and editor.may_skip(part[0], field):
-            read = part.end()
         else:
             outer.append(field)
     return "".join(pieces) + document[copied:]

@@ -2,7 +2,6 @@
 
 import re
 from bisect import bisect_right
-from urllib.parse import unquote
 
 HINT = (
     r"(?i)\\[^\"]|%[0-9a-f]{2}|&#|[\x00\x{a0}\x{ad}\x{2007}-\x{2015}\x{202f}\x{2060}\x{2212}\x{3000}\x{feff}"
@@ -63,5 +62,5 @@ def _character(match: re.Match[str]) -> str:
         case "letter":
             return _CONTROLS.get(match["letter"], match["letter"])
         case "percent":
-            return unquote(f"%{match['percent']}")[0]
+            return bytes.fromhex(match["percent"].replace("%", "")).decode(errors="replace")[0]
     return match[0][0]

@@ -21,6 +21,7 @@ _ISSUED = re.compile(
     r"(?:4\d|5[0-8]|2[2-7]|35|6\d)\d{14}|3[47]\d{13}|3(?:0[0-5]|[689]\d)\d{11}|62\d{15,17}",
 )
 _ID_WEIGHTS = (7, 9, 10, 5, 8, 4, 2, 1, 6, 3, 7, 9, 10, 5, 8, 4, 2)
+_DOUBLED = bytes.maketrans(b"0123456789", b"0246813579")
 _LABEL_CHARACTERS = 40
 
 _BEFORE_VALUE = r"(?: is)?[\s\"':=#*`>\[(/_鏄负鍙风爜-]{0,8}$"
@@ -39,12 +40,12 @@ _AFTER_WORD = r"s?(?:[ _-]?(?:number|num|no\.?)s?)?(?: is)?[\s\"':=#*>鏄负鍙风
 
 
 def _digits(text: str) -> str:
-    return re.sub(r"[ ().+-]", "", text)
+    return text.encode().translate(None, b" ().+-").decode()
 
 
 def _passes_luhn(digits: str) -> bool:
-    doubled = (2 * int(digit) for digit in digits[-2::-2])
-    return (sum(map(int, digits[::-2])) + sum(each - 9 * (each > 9) for each in doubled)) % 10 == 0
+    summands = digits[::-2].encode() + digits[-2::-2].encode().translate(_DOUBLED)
+    return (sum(summands) - ord("0") * len(digits)) % 10 == 0
 
 
 def _is_called(label: re.Pattern[str], match: re.Match[str]) -> bool:
@@ -81,7 +82,8 @@ def _number(kind: str, form: str, check: Callable[[re.Match[str]], bool], *, apa
 
 def _labelled(kind: str, words: str, form: str) -> Finder:
     pattern = rf"(?i)(?:{words}){_AFTER_WORD}({form})"
-    hint = rf"(?i)(?:{words})[^\d]{{0,24}}{form}"
+    # Each item of a list has the list's name for its label, however far from that it stands.
+    hint = rf"(?i)(?:{words})[^\d]{{0,24}}(?:{form}|\[)"
     return Finder(kind, hint, matching(rf"{pattern}(?![a-z\d])"), labelled=True)
 
 
@@ -117,6 +119,8 @@ def _find_ibans(text: str, _: int) -> Found:
     """Its country says how long an IBAN is, and so where it ends when words follow it."""
     for match in _IBAN.finditer(text):
         written, length = match[1], _IBAN_COUNTRIES.get(match[1][:2].upper(), 99)
+        if len(written) < length:
+            continue
         places = [place for place, character in enumerate(written) if character not in " -"][:length]
         if len(places) == length and not written[places[-1] + 1 : places[-1] + 2].isalnum():
             rearranged = (written[place] for place in (*places[4:], *places[:4]))

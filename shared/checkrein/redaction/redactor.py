@@ -35,6 +35,9 @@ _WORD_START = r"(?<![a-z\d_])"
 _ALSO_THINGS = ("authorization", "token")
 """As an object, one of these is a payment's authorization or a stored card, with ids and amounts."""
 
+_Span = tuple[int, int, Finder | None]
+"""Where a value starts and ends, and what found it. A mask has no finder."""
+
 
 class Redactor:
     """Without a `key` it makes one up, so that its pseudonyms match nobody else's.
@@ -107,13 +110,15 @@ class Redactor:
         if not (news := [value for value in first.learned if value not in known]):
             return masked
         remember(known, news)
-        return _Reading(self, _among(known, text)).read(text, root)
+        return _Reading(self, _among(known, text), first.searched).read(text, root)
 
 
 @dataclass(slots=True)
 class _Reading:
     redactor: Redactor
     known: list[Finder]
+    searched: dict[tuple[str, str], tuple[Folded, list[_Span]]] = field(default_factory=dict)
+    """What was found in each value, by its label. A second reading only has to look for what is known."""
     learned: dict[str, None] = field(default_factory=dict)
     nesting: int = 0
 
@@ -152,36 +157,46 @@ class _Reading:
         return self._prose(value, f"{place.name}: " if place.name and not is_namesake else "", known)
 
     def _prose(self, value: str, label: str, known: list[Finder]) -> str:
-        finders, hints = self.redactor._finders, self.redactor._hints
-        hinted = hints.Match((label + value).encode(errors="replace"))
+        hinted = self.redactor._hints.Match((label + value).encode(errors="replace"))
         if not (hinted or known):
             return value
-        folded = Folded(value)
+        if (label, value) not in self.searched:
+            self.searched[label, value] = self._search(value, label, hinted)
+        folded, found = self.searched[label, value]
         text, start = label + folded.text, len(label)
-        if folded.text != value:
-            hinted = hints.Match(text.encode(errors="replace"))
-        chosen = [finders[index] for index in sorted(hinted or ()) if index < len(finders)]
         pieces: list[str] = []
         done = 0
-        for begin, end, finder in _spans([*chosen, *known], text, start):
+        for begin, end, finder in _merged([*found, *_spans(known, text, start)]):
             if finder.labelled and (not text[begin:end].isalpha() or text[begin - 1] in "\"'"):
                 self.learned[text[begin:end].lower()] = None
             pieces += value[done : folded.origin(begin - start)], self._mask_for(finder.kind, text[begin:end])
             done = folded.origin(end - start)
         return "".join(pieces) + value[done:]
 
+    def _search(self, value: str, label: str, hinted: list[int] | None) -> tuple[Folded, list[_Span]]:
+        finders, folded = self.redactor._finders, Folded(value)
+        text, start = label + folded.text, len(label)
+        if folded.text != value:
+            hinted = self.redactor._hints.Match(text.encode(errors="replace"))
+        chosen = [finders[index] for index in sorted(hinted or ()) if index < len(finders)]
+        return folded, [
+            *((*mask.span(), None) for mask in masks.MASK.finditer(text, start)),
+            *_spans(chosen, text, start),
+        ]
+
     def _mask_for(self, kind: str, value: str) -> str:
         return f"[{kind}:{self.redactor.pseudonym(value)}]"
 
 
-def _spans(finders: list[Finder], text: str, start: int) -> list[tuple[int, int, Finder]]:
-    """What the finders find from `start` on, in order. Finds that overlap become one, and masks stay as they are."""
-    found: list[tuple[int, int, Finder | None]] = [(*mask.span(), None) for mask in masks.MASK.finditer(text, start)]
-    for finder in finders:
-        found += [
-            (max(begin, start), end, finder) for begin, end in finder.find(text, start) if end > max(begin, start)
-        ]
-    merged: list[tuple[int, int, Finder | None]] = []
+def _spans(finders: list[Finder], text: str, start: int) -> list[_Span]:
+    """What the finders find from `start` on."""
+    found = ((max(begin, start), end, finder) for finder in finders for begin, end in finder.find(text, start))
+    return [span for span in found if span[0] < span[1]]
+
+
+def _merged(found: list[_Span]) -> list[tuple[int, int, Finder]]:
+    """In order. Finds that overlap become one, and masks stay as they are."""
+    merged: list[_Span] = []
     for begin, end, cause in sorted(found, key=lambda span: (span[0], -span[1])):
         if not merged or begin >= merged[-1][1]:
             merged.append((begin, end, cause))
