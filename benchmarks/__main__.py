@@ -11,13 +11,14 @@ from pathlib import Path
 
 import uvloop
 
+from benchmarks.features.commands import commands
 from benchmarks.features.evaluation import evaluation
 from benchmarks.features.redaction import redaction
 from benchmarks.features.replay import replay
 from benchmarks.features.routing import routing
 from benchmarks.features.rules import rules
 from benchmarks.features.telemetry import telemetry
-from benchmarks.features.tour.timing import features
+from benchmarks.features.tour.timing import features, features_on_kafka
 from benchmarks.harness.command import FAILURES, between, explain, scratch_folder
 from benchmarks.harness.figures import BenchmarkError, Figure, hardware, table
 from benchmarks.harness.rig import MODES, Rig
@@ -36,9 +37,12 @@ from benchmarks.scale.waiting import waiting
 
 # They share one platform, so the first must find it unused and the last may leave it broken.
 JOB = {each.__name__: each for each in (idle, throughput, streaming, latency, trigger, clients, growth, cost, recovery)}
-# These set up what they need themselves: `scaling` on Kafka, and the rest embedded.
+# These set up what they need themselves: `scaling` and `features_on_kafka` on Kafka, and the rest embedded.
 SCALE = {each.__name__: each for each in (stored, scaling, waiting, audit, console, overload)}
-FEATURES = {each.__name__: each for each in (features, rules, redaction, replay, routing, evaluation, telemetry)}
+FEATURES = {
+    each.__name__: each
+    for each in (features, features_on_kafka, commands, rules, redaction, replay, routing, evaluation, telemetry)
+}
 
 GROUPS = {"job": [*JOB], "scale": [*SCALE], "wide": [*FEATURES, "streaming", "trigger", "clients", "audit", "console"]}
 GROUPS["all"] = [*JOB, *SCALE, *FEATURES]
@@ -59,7 +63,7 @@ class Session:
                 self._attempt(mode, partial(self._measure_job, mode, names))
         for name, part in (SCALE | FEATURES).items():
             if name in wanted:
-                mode = "kafka" if part is scaling else "embedded"
+                mode = "kafka" if part in (scaling, features_on_kafka) else "embedded"
                 self._attempt(name, partial(self._collect, mode, name, part(self._folder / name, self._options.scale)))
 
     def _attempt(self, name: str, measure: Callable[[], Coroutine[None, None, None]]) -> None:

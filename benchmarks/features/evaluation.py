@@ -1,4 +1,4 @@
-"""How long `checkrein eval --replay` takes over a thousand recorded refunds, from its start to its exit."""
+"""How long `checkrein eval --replay` takes over one and a thousand recorded refunds, from its start to its exit."""
 
 import asyncio
 import resource
@@ -17,7 +17,7 @@ from checkrein_eval.suite import Suite
 from deploy.local.platform import CHECKREIN
 
 CONFIG = Path(__file__).parents[2] / "examples/shop/checkrein.yaml"
-CASES = 1000
+CASES = (1, 1000)
 CASE = """\
 - name: ORDER
   agent: support
@@ -29,7 +29,12 @@ CASE = """\
 
 
 async def evaluation(folder: Path, scale: float) -> AsyncIterator[Figure]:
-    count = max(1, round(CASES * scale))
+    for count in dict.fromkeys(max(1, round(each * scale)) for each in CASES):
+        async for figure in _replay(folder / str(count), count):
+            yield figure
+
+
+async def _replay(folder: Path, count: int) -> AsyncIterator[Figure]:
     golden = await _recorded_set(folder, count)
     began, cpu_before = time.monotonic(), _children_cpu_seconds()
     command = await asyncio.create_subprocess_exec(

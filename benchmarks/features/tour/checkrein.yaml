@@ -1,5 +1,6 @@
+# The tour adds the agents that route, their tools, and a trigger for each agent.
 models:
-  default: {base_url: "${TARGETS_URL}/llm", model: scripted}
+  default: {base_url: "${TARGETS_URL}/llm", model: scripted, window: 1000000}
 
 principals:
   shop: {token: token-of-shop, roles: [requester]}
@@ -26,13 +27,24 @@ tools:
     parameters: {type: object, properties: {rows: {type: integer}}, required: [rows]}
     http: {method: GET, url: "${TARGETS_URL}/rows/{rows}"}
     effect: read
+  ruled:
+    parameters: {type: object, properties: {items: {type: array, items: {type: object}}}, required: [items]}
+    http: {method: POST, url: "${TARGETS_URL}/echo"}
+    effect: read
+    rules:
+      - {when: size(args.items) == 0, then: deny}
+      - {when: 'args.items.exists(each, each.item.startsWith("gift-"))', then: deny}
+      - {when: '!args.items.all(each, each.total < 1000)', then: review}
+  reviewed: {parameters: *text, http: {method: POST, url: "${TARGETS_URL}/echo"}, approval: review}
   delegate: {description: Hand a task over., agent: tools}
 
 agents:
   tools:
     instructions: &follow You follow the script.
     direct: true
-    tools: [http, openapi, python, sandbox, command, sql, query, email, mcp, mcp_stdio, long_result]
-  planning: {instructions: *follow, tools: [http], plan: true, limits: &ample {rounds: 200, tokens: 10000000}}
+    tools: [http, openapi, python, sandbox, command, sql, query, email, mcp, mcp_stdio, long_result, ruled, reviewed]
+    limits: &ample {rounds: 200, tokens: 10000000}
+  talking: {instructions: *follow, limits: *ample}
+  planning: {instructions: *follow, tools: [http], plan: true, limits: *ample}
   delegating: {instructions: *follow, tools: [delegate], limits: *ample}
   remembering: {instructions: *follow, memory: {user: context.customer}, limits: *ample}

@@ -7,6 +7,8 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
 
+import aiohttp
+from aiokafka import AIOKafkaProducer
 from msgspec import json
 
 from benchmarks.features.tour.stops import Script
@@ -14,7 +16,9 @@ from benchmarks.features.tour.targets import DONE
 from benchmarks.harness.api import SHOP_TOKEN, STAFF_TOKEN
 from benchmarks.harness.figures import BenchmarkError
 from benchmarks.harness.rig import Rig
+from benchmarks.harness.topics import RETURNS_TOPIC, reading
 from checkrein import AsyncClient
+from checkrein.messages import RUNS_TOPIC
 from deploy.local.platform import CHECKREIN
 
 Way = Callable[[str, Script], Awaitable[None]]
@@ -25,8 +29,14 @@ _UNTIL_FINAL = "wait=60&until=final"
 class Interfaces:
     def __init__(self, rig: Rig) -> None:
         self._rig = rig
-        self.for_runs: dict[str, Way] = {"HTTP": self._over_http, "SDK": self._by_sdk, "command": self._by_command}
-        self.for_calls: dict[str, Way] = {"direct call": self._directly, "MCP gateway": self._over_mcp}
+        self.for_runs: dict[str, Way] = {"HTTP": self._over_http}
+        self.for_calls: dict[str, Way] = {"MCP gateway": self._over_mcp}
+        if rig.kafka:
+            self.for_runs |= {"trigger": self._by_trigger}
+        else:
+            self.for_runs |= {"streamed": self._streamed, "SDK": self._by_sdk, "command": self._by_command}
+            self.for_runs |= {"its page in the console": lambda *_: self.browse(f"runs/{self._latest_run}")}
+            self.for_calls |= {"direct call": self._directly}
 
     @asynccontextmanager
     async def connected(self) -> AsyncIterator[None]:
@@ -40,6 +50,12 @@ class Interfaces:
             self.auditor = await stack.enter_async_context(AsyncClient(url, STAFF_TOKEN))
             http = await stack.enter_async_context(httpx2.AsyncClient(headers=headers, timeout=60, trust_env=False))
             self._mcp = await stack.enter_async_context(Client(streamable_http_client(f"{url}/mcp", http_client=http)))
+            jar = aiohttp.CookieJar(unsafe=True)
+            self._browser = await stack.enter_async_context(aiohttp.ClientSession(url, cookie_jar=jar))
+            (await self._browser.post("/console/sign-in", data={"token": STAFF_TOKEN})).release()
+            if kafka := self._rig.kafka:
+                self._producer = await stack.enter_async_context(AIOKafkaProducer(bootstrap_servers=kafka.bootstrap))
+                self._ended = await stack.enter_async_context(reading(kafka.bootstrap, RUNS_TOPIC))
             try:
                 yield
             except BenchmarkError:
@@ -57,19 +73,39 @@ class Interfaces:
             raise BenchmarkError(f"checkrein {words[0]} exited with {child.returncode}: {complaint[-300:]!r}")
         return json.decode(printed)
 
+    async def browse(self, page: str) -> None:
+        async with self._browser.get(f"/console/{page}", allow_redirects=False) as response:
+            _require(await response.read() and response.status == 200, f"{page}: {response.status}")
+
     async def _over_http(self, agent: str, script: Script) -> None:
-        body = {"agent": agent, "input": json.encode(script).decode(), "context": _context()}
-        run = await self._rig.api.ask(SHOP_TOKEN, f"/v1/runs?{_UNTIL_FINAL}", body)
-        _require(run["output"] == DONE, run["output"] or run["detail"])
+        run = await self._rig.api.ask(SHOP_TOKEN, f"/v1/runs?{_UNTIL_FINAL}", _new_run(agent, script))
+        _require_done(run["output"] or run["detail"])
+        self._latest_run = run["id"]
+
+    async def _streamed(self, agent: str, script: Script) -> None:
+        run = await self._rig.api.ask(SHOP_TOKEN, "/v1/runs", _new_run(agent, script) | {"stream": True})
+        headers = {"Authorization": f"Bearer {SHOP_TOKEN}"}
+        async with self._rig.session.get(f"/v1/runs/{run['id']}/events", headers=headers) as response:
+            events = await response.text()
+        _require(f'{DONE}"' in events and '"status":"completed"' in events, events[-400:])
+
+    async def _by_trigger(self, agent: str, script: Script) -> None:
+        id = secrets.token_hex(8)
+        event = {"specversion": "1.0", "type": "asked", "source": "/tour", "id": id, "data": _new_run(agent, script)}
+        await self._producer.send_and_wait(RETURNS_TOPIC, json.encode(event))
+        while True:
+            run = json.decode((await asyncio.wait_for(self._ended.getone(), 60)).value)["data"]
+            if run["cause"] and run["cause"]["id"] == id:
+                return _require_done(run["output"] or run["detail"])
 
     async def _by_sdk(self, agent: str, script: Script) -> None:
         run = await self._sdk.start(agent, json.encode(script).decode(), context=_context(), wait=60, until="final")
-        _require(run.output == DONE, run.output or run.detail)
+        _require_done(run.output or run.detail)
 
     async def _by_command(self, agent: str, script: Script) -> None:
         context = json.encode(_context()).decode()
         run = await self.command(SHOP_TOKEN, "run", agent, "-", "--context", context, given=json.encode(script))
-        _require(run["output"] == DONE, run["output"])
+        _require_done(run["output"])
 
     async def _directly(self, agent: str, script: Script) -> None:
         body = {"agent": agent, "tool": script[0][0], "arguments": script[0][1]}
@@ -80,6 +116,14 @@ class Interfaces:
         assert not isinstance(script[0], str)
         answer = (await self._mcp.call_tool(*script[0])).structured_content
         _require(answer and answer.get("ok"), answer)
+
+
+def _new_run(agent: str, script: Script) -> dict[str, object]:
+    return {"agent": agent, "input": json.encode(script).decode(), "context": _context()}
+
+
+def _require_done(output: str | None) -> None:
+    _require(output and output.endswith(DONE), output)
 
 
 def _context() -> dict[str, str]:

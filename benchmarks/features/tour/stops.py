@@ -8,6 +8,9 @@ from typing import Any
 
 from msgspec import json
 
+from benchmarks.features.commands import TOOLS
+from benchmarks.features.tour.targets import DONE, orders
+
 Call = tuple[str, dict[str, Any]]
 Script = list[Call | str]
 
@@ -20,7 +23,7 @@ class Stop:
     """A stop of the agent `tools` is one call, which can also be made directly."""
 
     script: Callable[[int], Script]
-    sizes: tuple[int, int]
+    sizes: tuple[int, ...]
     unit: str
     agent: str = "tools"
 
@@ -65,6 +68,13 @@ STOPS = {
     "email": Stop(_email, _CHARACTERS, "characters"),
     "a model's query": Stop(_query, (2, 1000), "rows"),
     "a long result": Stop(lambda rows: [("long_result", {"rows": rows})], (1000, 100_000), "rows"),
+    "three rules": Stop(lambda items: [("ruled", {"items": orders(items)})], (2, 4000), "items"),
+    **{
+        f"routing among {count}": Stop(lambda _: [("list_order_0", {})], (count,), "tools", f"routing_{count}")
+        for count in TOOLS
+    },
+    "an input": Stop(lambda characters: [DONE, _text(characters)], (100, 900_000), "characters", "talking"),
+    "an answer": Stop(lambda characters: [_text(characters) + DONE], (100, 100_000), "characters", "talking"),
     "a plan": Stop(_plan, (2, 20), "steps", "planning"),
     "delegation": Stop(_delegation, (2, 20), "sub-agents", "delegating"),
     "memory": Stop(_memory, (2, 100), "notes", "remembering"),

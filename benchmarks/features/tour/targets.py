@@ -18,6 +18,7 @@ from deploy.local.processes import is_free
 
 DONE = "Done."
 ORDERS = 1000
+FRAGMENT_CHARACTERS = 4
 
 
 @asynccontextmanager
@@ -50,20 +51,30 @@ async def serving(folder: Path) -> AsyncIterator[dict[str, str]]:
 
 
 def _make_database(file: Path) -> None:
-    file.parent.mkdir(parents=True)
     with closing(sqlite3.connect(file)) as database, database:
         database.execute("CREATE TABLE orders (id, item, total)")
-        database.executemany("INSERT INTO orders VALUES (:id, :item, :total)", _orders(ORDERS))
+        database.executemany("INSERT INTO orders VALUES (:id, :item, :total)", orders(ORDERS))
 
 
 async def _answer(request: web.BaseRequest) -> web.Response:
     body = await request.content.read()
     if request.path.startswith("/rows/"):
-        body = json.encode(_orders(int(request.path.removeprefix("/rows/"))))
+        body = json.encode(orders(int(request.path.removeprefix("/rows/"))))
     elif request.path != "/echo":
-        message = _next_reply(json.decode(body)["messages"])
-        body = json.encode({"choices": [{"message": message}], "usage": {"prompt_tokens": 90, "completion_tokens": 10}})
+        prompt, usage = json.decode(body), {"prompt_tokens": 90, "completion_tokens": 10}
+        message = _next_reply(prompt["messages"])
+        if prompt.get("stream"):
+            return web.Response(body=_as_stream(message, usage), content_type="text/event-stream")
+        body = json.encode({"choices": [{"message": message}], "usage": usage})
     return web.Response(body=body, content_type="application/json")
+
+
+def _as_stream(message: dict[str, Any], usage: dict[str, int]) -> bytes:
+    text = message.pop("content", "")
+    fragments = (text[at : at + FRAGMENT_CHARACTERS] for at in range(0, len(text), FRAGMENT_CHARACTERS))
+    chunks: list[object] = [{"choices": [{"delta": {"content": each}}]} for each in fragments]
+    chunks.append({"choices": [{"delta": message, "finish_reason": "stop"}], "usage": usage})
+    return b"".join(b"data: %s\n\n" % json.encode(each) for each in chunks) + b"data: [DONE]\n\n"
 
 
 def _next_reply(messages: list[dict[str, Any]]) -> dict[str, Any]:
@@ -78,5 +89,5 @@ def _next_reply(messages: list[dict[str, Any]]) -> dict[str, Any]:
     return {"role": "assistant", "tool_calls": [{"id": f"call_{number}", "type": "function", "function": function}]}
 
 
-def _orders(count: int) -> list[dict[str, object]]:
+def orders(count: int) -> list[dict[str, object]]:
     return [{"id": number, "item": f"lamp {number % 97}", "total": number % 500 + 0.5} for number in range(count)]

@@ -1,35 +1,63 @@
 """The time that a caller waits, and the CPU that the server itself spends, at each stop of the tour."""
 
 import ctypes
+import shutil
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from functools import partial
 from pathlib import Path
 
+from msgspec import json
+from ruamel.yaml import YAML
+
+from benchmarks.features.commands import TOOLS, many_tools
 from benchmarks.features.tour.interfaces import Interfaces, Way
 from benchmarks.features.tour.stops import STOPS, Stop
 from benchmarks.features.tour.targets import serving
-from benchmarks.harness.api import STAFF_TOKEN
+from benchmarks.harness.api import SHOP_TOKEN, STAFF_TOKEN
 from benchmarks.harness.figures import Figure, percentile_ms
 from benchmarks.harness.rig import Rig
+from benchmarks.harness.topics import RETURNS_TOPIC
 from deploy.local.bubblewrap import provide_bubblewrap
 
 CONFIG = Path(__file__).with_name("checkrein.yaml")
 SECONDS_AT_A_STOP = 0.2
 PAGES = (10, 1000)
+CARDS = (100, 200_000)
 # The server does the same for these as for a request over HTTP.
 _CLIENTS = ("SDK", "command")
 
 
-async def features(folder: Path, scale: float) -> AsyncIterator[Figure]:
+async def features(folder: Path, scale: float, mode: str = "embedded") -> AsyncIterator[Figure]:
     provide_bubblewrap()
-    rig = Rig(folder, SECONDS_AT_A_STOP * scale, CONFIG)
-    async with serving(folder) as rig.variables, rig.running("embedded"):
+    rig = Rig(folder, SECONDS_AT_A_STOP * scale, _write_project(folder / "project"))
+    async with serving(folder) as rig.variables, rig.running(mode):
         interfaces = Interfaces(rig)
         async with interfaces.connected():
             await interfaces.for_calls["MCP gateway"]("tools", STOPS["http"].script(1))
             async for figure in _tour(rig, interfaces):
                 yield figure
+
+
+def features_on_kafka(folder: Path, scale: float) -> AsyncIterator[Figure]:
+    return features(folder, scale, "kafka")
+
+
+def _write_project(folder: Path) -> Path:
+    config = YAML(typ="safe").load(CONFIG)
+    config["tools"] |= (routed := many_tools(max(TOOLS), "${TARGETS_URL}/echo"))
+    for count in TOOLS:
+        routing = {"tools": list(routed)[:count], "routing": {"top": 3}}
+        config["agents"][f"routing_{count}"] = config["agents"]["talking"] | routing
+    trigger = {"topic": RETURNS_TOPIC, "as": "shop", "input": "{{ event.data.input }}"}
+    context = {"customer": "event.data.context.customer"}
+    config["triggers"] = [
+        trigger | {"agent": agent, "when": f"event.data.agent == '{agent}'", "context": context}
+        for agent in config["agents"]
+    ]
+    file = shutil.copytree(CONFIG.parent, folder) / CONFIG.name
+    file.write_bytes(json.encode(config))
+    return file
 
 
 async def _tour(rig: Rig, interfaces: Interfaces) -> AsyncIterator[Figure]:
@@ -40,6 +68,17 @@ async def _tour(rig: Rig, interfaces: Interfaces) -> AsyncIterator[Figure]:
             visits = {through: partial(_visit, way, stop, size) for through, way in ways.items()}
             async for figure in _time(rig, f"{name}, {size:,} {stop.unit}", visits):
                 yield figure
+    for size in CARDS:
+        script = json.encode([("reviewed", STOPS["http"].script(size)[0][1])]).decode()
+        run = await rig.api.ask(SHOP_TOKEN, "/v1/runs?wait=60", {"agent": "tools", "input": script})
+        [approval] = (await rig.api.ask(STAFF_TOKEN, f"/v1/approvals?run_id={run['id']}&wait=60"))["items"]
+        views: dict[str, Callable[[], Awaitable[object]]] = {
+            "HTTP": partial(rig.api.ask, STAFF_TOKEN, f"/v1/approvals/{approval['id']}"),
+            "command": partial(interfaces.command, STAFF_TOKEN, "approvals"),
+            "its page in the console": partial(interfaces.browse, f"approvals/{approval['id']}"),
+        }
+        async for figure in _time(rig, f"showing an approval, {size:,} characters", views):
+            yield figure
     for limit in PAGES:
         searches: dict[str, Callable[[], Awaitable[object]]] = {
             "HTTP": partial(rig.api.ask, STAFF_TOKEN, f"/v1/audit/records?type=call.started&limit={limit}"),
@@ -70,7 +109,9 @@ async def _time(rig: Rig, name: str, acts: Mapping[str, Callable[[], Awaitable[o
 
 
 def _cpu_seconds(rig: Rig) -> float:
-    """From the server's own clock, since the usual count moves in steps of 10 ms."""
-    clock = ctypes.c_int()
-    ctypes.CDLL(None).clock_getcpuclockid(rig.platform.pids[0], ctypes.byref(clock))
-    return time.clock_gettime(clock.value)
+    """From each server's own clock, since the usual count moves in steps of 10 ms."""
+    clock, seconds = ctypes.c_int(), 0.0
+    for pid in rig.platform.pids:
+        ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock))
+        seconds += time.clock_gettime(clock.value)
+    return seconds

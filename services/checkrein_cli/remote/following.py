@@ -8,6 +8,7 @@ from checkrein.resources import RESTING_STATUSES, AuditRecord, Run
 
 QUICKEST_LOOK_SECONDS = 0.1
 SLOWEST_LOOK_SECONDS = 2.0
+LAST_LOOK_SECONDS = 0.02
 MAX_LAG_SECONDS = 5.0
 
 
@@ -30,7 +31,7 @@ def follow(client: Client, run: Run, show: Callable[[list[AuditRecord]], None]) 
     # The record lags behind the run, and each service's part of it on its own.
     deadline = time.monotonic() + MAX_LAG_SECONDS
     while (look() or (run.id, f"run.{run.status}") not in seen.values()) and time.monotonic() < deadline:
-        time.sleep(QUICKEST_LOOK_SECONDS)
+        time.sleep(LAST_LOOK_SECONDS)
     return run
 
 
