@@ -15,6 +15,9 @@ from checkrein.shell.mail import Quarantined
 OFFSET_COMMIT_SECONDS = 1.0
 MAX_FETCHED_RECORDS = 1000
 CAREFUL_SECONDS = 30
+# Under a tenth of a second, after which the client would fetch on without the partitions that are still unread.
+GATHERING_SECONDS = 0.05
+GATHERED_RECORDS = 32
 
 UNREADABLE = (UnicodeDecodeError, CorruptRecordException)
 """What the client raises for a record that it cannot take apart. It then drops the others that it had fetched."""
@@ -42,6 +45,9 @@ async def pump(
             if time.monotonic() >= commit_at:
                 await _commit(consumer, done)
                 commit_at = time.monotonic() + OFFSET_COMMIT_SECONDS
+            # No run waits for a service that gathers, so it need not spend a commit on each of their steps.
+            if shell.process.services[service].gathers and 0 < len(messages) < GATHERED_RECORDS:
+                await asyncio.sleep(GATHERING_SECONDS)
     finally:
         await _commit(consumer, done)
 
