@@ -33,9 +33,18 @@ def inbox_topic(service: str) -> str:
 class Subject(Struct, frozen=True):
     """The run that something is about, and on whose behalf it acts."""
 
+    run_id: str
+    tenant: str
+    requester: str
+    agent: str
+    trace_id: str
+
+
+class CheckedSubject(Subject, frozen=True):
+    """What a subject must be when it comes from Kafka. Every step reads a stored one, which needs no second look."""
+
     run_id: Id
     tenant: Id
-    requester: str
     agent: Id
     trace_id: Annotated[str, Meta(pattern=r"^[0-9a-f]{32}$")]
 

@@ -27,8 +27,8 @@ def parse_exact(text: str | bytes) -> Any:
     Raises InvalidInputError for anything that could not be stored and shown exactly as it was written.
     """
     try:
-        value = _exact.decode(text if isinstance(text, str) else text.decode("utf-8-sig"))
-        if _too_deep(value):
+        text = text if isinstance(text, str) else text.decode("utf-8-sig")
+        if _too_deep(value := _exact.decode(text), text):
             raise RecursionError
         _canonical.encode(value)
     except RecursionError:
@@ -57,7 +57,7 @@ def parse_leniently(text: str) -> Any:
         value = _lenient.decode(text.removeprefix("\ufeff"))
     except (ValueError, RecursionError):
         return text
-    return text if text.count("[") + text.count("{") > MAX_DEPTH and _too_deep(value) else value
+    return text if _too_deep(value, text) else value
 
 
 def to_json(value: Any) -> str:
@@ -104,7 +104,9 @@ def _finite_or_text(text: str) -> float | str:
     return number if math.isfinite(number := float(text)) else text
 
 
-def _too_deep(value: Any) -> bool:
+def _too_deep(value: Any, text: str) -> bool:
+    if text.count("[") + text.count("{") <= MAX_DEPTH:
+        return False
     level = [value]
     for _ in range(MAX_DEPTH + 1):
         groups = [item.values() if isinstance(item, dict) else item for item in level if isinstance(item, dict | list)]

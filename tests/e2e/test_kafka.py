@@ -180,8 +180,11 @@ def test_a_bad_record_is_dead_lettered_alone(api, topics, world, order, value, h
 @pytest.mark.parametrize("service", [service for service in SERVICES if service != "gateway"])
 def test_garbage_in_an_inbox_is_dead_lettered_and_the_service_goes_on(api, topics, world, order, service):
     garbage = [(b"\xc1\xff{", []), (None, []), (b'{"type": "Unheard"}', [("traceparent", b"\xff"), ("x", None)])]
+    subject = {"run_id": "run 1", "tenant": "default", "requester": "shop", "agent": "support", "trace_id": "a" * 32}
+    garbage.append((json.dumps({"message": "purge.1", "subject": subject}).encode(), []))
     places = [topics.send(f"checkrein.inbox.{service}", value, headers, key=b"key") for value, headers in garbage]
-    eventually(lambda: [len(dead_letters_at(api, place)) for place in places], lambda found: found == [1, 1, 1])
+    eventually(lambda: [len(dead_letters_at(api, place)) for place in places], lambda found: found == [1] * 4)
+    assert "run_id" in dead_letters_at(api, places[-1])[0]["reason"]
     run = api.start(call("refund", order_id=order))
     api.approve(run)
 

@@ -1,6 +1,7 @@
 """A tool's level and rules, applied to one call. Rules only tighten: all that match apply, and an error denies."""
 
-from typing import Any
+from functools import cache
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -43,12 +44,19 @@ def apply_policy(name: str, tool: Tool, names: dict[str, Any], reviews: dict[str
             return Denial("denied", f"A rule forbids this call: {rule.reason or label}", rule=label)
         matched.append((label, rule))
     if tool.level != "none":
-        own = {key: getattr(tool, key) for key in ("approvers", "quorum", "approval_timeout")}
-        matched.append((f"{name} approval", Rule.model_construct(then=tool.level, **own)))
+        own = _own_rule(tool.level, tuple(tool.approvers), tool.quorum, tool.approval_timeout)
+        matched.append((f"{name} approval", own))
     matched += [(label, Rule.model_construct(then="review", reason=reason)) for label, reason in reviews.items()]
     confirming = [(label, rule) for label, rule in matched if rule.then == "confirm"]
     approving = [(label, rule) for label, rule in matched if rule.then != "confirm"]
     return [_requirement(name, tool, group) for group in (confirming, approving) if group]
+
+
+@cache
+def _own_rule(
+    level: Literal["review", "strict"], approvers: tuple[str, ...], quorum: int, approval_timeout: float | None
+) -> Rule:
+    return Rule.model_construct(then=level, approvers=list(approvers), quorum=quorum, approval_timeout=approval_timeout)
 
 
 def _requirement(name: str, tool: Tool, matched: list[tuple[str, Rule]]) -> Requirement:

@@ -72,10 +72,14 @@ class Arriving:
 
     def __init__(self, response: aiohttp.ClientResponse) -> None:
         self._response = response
-        self.status, self.media_type = response.status, response.content_type
+        self.status = response.status
         self.headers: Mapping[str, str] = response.headers
         self.whole = False
         """Whether the body has come to its proper end."""
+
+    @cached_property
+    def media_type(self) -> str:
+        return self._response.content_type
 
     async def chunk(self) -> bytes:
         """The next bytes, or none once the body has ended, broken off or run out of time."""

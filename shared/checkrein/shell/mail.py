@@ -12,6 +12,7 @@ import msgspec
 from checkrein.errors import InvalidInputError
 from checkrein.messages import (
     Bundled,
+    CheckedSubject,
     DeadLettered,
     Message,
     Noted,
@@ -200,6 +201,8 @@ def _receive(service: Service, step: Step, record: Record) -> None:
 def _open(service: Service, value: bytes | msgspec.Raw) -> Message:
     try:
         message: Message = decoder(_accepted(type(service))).decode(value)
+        if isinstance(message, RunMessage):
+            msgspec.convert(message.subject, CheckedSubject, from_attributes=True)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise InvalidInputError(f"this is no message for the {service.name} service: {error}"[:300]) from None
     return message
