@@ -18,9 +18,9 @@ from benchmarks.harness.rig import Rig
 from checkrein.audit.signatures import Notary
 from checkrein.config.schema import Config
 from checkrein.messages import Recorded, Subject
-from checkrein.shell.database import Sqlite
 from checkrein.shell.loop import Shell
 from checkrein.shell.migrate import upgrade
+from checkrein.shell.sqlite import Sqlite
 from checkrein.shell.step import encode, first_id_at
 from checkrein.shell.store import Store
 from checkrein.trust import keys

@@ -25,6 +25,8 @@ class Seal(Signed, tag="seal"):
 
 
 class Chain(State):
+    is_common = True
+
     tenant: str
     seal: Seal
     writer: str = ""

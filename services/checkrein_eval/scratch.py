@@ -98,8 +98,7 @@ class Stepper:
     async def ask(self, service: str, message: Message) -> object:
         """Decide and commit, and return the state machine's answer. The work that it asks for is left to `work`."""
         batch = Batch(self._process, [(service, message)], self._store.cached)
-        while missing := batch.advance():
-            batch.loaded |= await self._store.load(missing)
+        await self._store.decide(batch)
         await self._store.commit(batch)
         for key, (state, _) in batch.changed.items():
             self._deadlines.pop(key, None)

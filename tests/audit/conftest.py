@@ -2,7 +2,8 @@ import uuid
 
 import pytest
 
-from checkrein.shell.database import Postgres, Sqlite
+from checkrein.shell.postgres import Postgres
+from checkrein.shell.sqlite import Sqlite
 from tests.audit.books import Books
 
 

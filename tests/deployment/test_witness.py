@@ -12,8 +12,8 @@ from sqlalchemy import delete, select
 
 from checkrein.messages import Subject
 from checkrein.shell.batch import Batch, Process
-from checkrein.shell.database import Postgres
 from checkrein.shell.migrate import upgrade
+from checkrein.shell.postgres import Postgres
 from checkrein.shell.store import Store
 from checkrein_executor.messages import Attempt
 from checkrein_executor.tables import MARKS, TABLES

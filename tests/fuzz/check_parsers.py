@@ -26,7 +26,7 @@ from checkrein.messages import Record
 from checkrein.protocols import sse
 from checkrein.protocols.cloudevents import read_event
 from checkrein.redaction import Redactor
-from checkrein.shell.database import Sqlite
+from checkrein.shell.sqlite import Sqlite
 from checkrein.values import parse_exact, parse_leniently, to_json
 from checkrein_cli.local.importing_openapi import print_entries
 from checkrein_eval.golden import load_cases

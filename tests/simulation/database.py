@@ -2,9 +2,9 @@
 
 import asyncio
 from functools import cache
+from sqlite3 import IntegrityError
 
 from sqlalchemy import create_engine
-from sqlalchemy.exc import IntegrityError
 
 from checkrein.errors import UnavailableError
 from checkrein.shell.database import ConflictError, Database
@@ -97,7 +97,7 @@ class Line(Database):
         except IntegrityError as error:
             world.story.reached["the fence refuses a stale write"] += 1
             world.story.tell(f"{process} is refused by the fence")
-            raise ConflictError(str(error.orig)) from None
+            raise ConflictError(str(error)) from None
         except ConflictError:
             world.story.reached["a switch of stops refuses a stale intent"] += 1
             world.story.tell(f"{process} is refused, since the stops have changed")

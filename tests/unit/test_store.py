@@ -1,7 +1,9 @@
 """The shell's storage, on both databases."""
 
 import asyncio
+import json
 import random
+import threading
 import time
 import uuid
 from importlib.resources import files
@@ -14,10 +16,13 @@ from alembic.migration import MigrationContext
 from checkrein.errors import ConfigError, Refusal
 from checkrein.messages import Message
 from checkrein.shell.batch import Batch, Process
-from checkrein.shell.database import ConflictError, Postgres, Sqlite
+from checkrein.shell.brakes import Brake
+from checkrein.shell.database import ConflictError
 from checkrein.shell.loop import Shell
 from checkrein.shell.migrate import upgrade
+from checkrein.shell.postgres import Postgres
 from checkrein.shell.service import Service
+from checkrein.shell.sqlite import Sqlite
 from checkrein.shell.state import Bookmark
 from checkrein.shell.store import Store
 from checkrein.shell.tables import PAYLOADS
@@ -33,6 +38,7 @@ PACKAGES = {each.tables.service: Path(files(f"checkrein_{each.tables.service}"))
 class Count(Message):
     name: str
     broken: bool = False
+    braked: bool = False
 
 
 class Counter(Service):
@@ -44,6 +50,8 @@ class Counter(Service):
     def decide(self, step, message):
         counter = step.get(Bookmark, message.name) or step.add(Bookmark(message.name, {0: 0}))
         counter.offsets[0] += 1
+        if message.braked:
+            step.get(Brake, "all") or step.add(Brake("all"))
         if message.broken:
             raise RuntimeError("a bug in a state machine")
         return counter.offsets[0]
@@ -63,8 +71,7 @@ async def database(request, tmp_path):
 async def decided(store, *messages):
     process = Process({"planner": Counter()}, "me", time.time, random.Random(), has_kafka=False)
     batch = Batch(process, [("planner", message) for message in messages], store.cached)
-    while missing := batch.advance():
-        batch.loaded |= await store.load(missing)
+    await store.decide(batch)
     return batch
 
 
@@ -94,6 +101,50 @@ async def test_a_batch_that_decided_on_a_stale_row_writes_nothing(database, exis
     with pytest.raises(ConflictError):
         await ours.commit(stale)
     assert (await decided(ours, Count("alone"), Count("shared"))).answers == {0: 1, 1: 2 + existing}
+
+
+async def test_rows_of_several_tables_are_found_whatever_their_ids_hold(database):
+    names = ['"', "\\", "a,b", "[1]", "{}", "NULL", "1", "订单 😀", *(f"many {number}" for number in range(40_000))]
+    await Store(database).commit(await decided(Store(database), *map(Count, names)))
+    keys = [(Planner.tables.of[Bookmark], name) for name in names]
+    rows = await Store(database).load([*keys, (PAYLOADS, "1")])
+    assert [json.loads(rows[key].body)["id"] for key in keys] == names
+    assert rows[PAYLOADS, "1"].body is None
+
+
+async def test_a_row_that_every_step_reads_costs_no_query_of_its_own(database, monkeypatch):
+    monkeypatch.setattr("checkrein.shell.store.MAX_CACHE_BYTES", 2000)
+    store, queries = Store(database), []
+    await store.commit(await decided(store, Count("first", braked=True)))
+    await store.commit(await decided(store, Count("second", braked=True)))
+    monkeypatch.setattr(store, "load", lambda keys, load=store.load: queries.append(keys) or load(keys))
+    for number in range(20):
+        await store.commit(await decided(store, Count(str(number), braked=True)))
+    assert len(queries) == 20
+
+
+@pytest.mark.parametrize("failure", [RuntimeError, ConflictError])
+async def test_a_write_that_breaks_off_is_not_committed_by_a_later_one(database, failure):
+    def break_off(connection):
+        connection.exec_driver_sql("INSERT INTO planner_leases VALUES ('half', 1e12)")
+        raise failure("broke off")
+
+    with pytest.raises(failure):
+        await database.write(break_off)
+    for _ in range(5):
+        assert await Store(database).renew_lease(Planner.tables.leases, "me", now=0, until=1) == {"me"}
+
+
+async def test_a_slow_disk_leaves_the_event_loop_free(tmp_path, monkeypatch):
+    database, threads = Sqlite(tmp_path), []
+    monkeypatch.setattr(
+        database, "_commit", lambda commit=database._commit: threads.append(threading.current_thread()) or commit()
+    )
+    for quick_seconds in (60, 0, 0):
+        monkeypatch.setattr("checkrein.shell.sqlite.QUICK_COMMIT_SECONDS", quick_seconds)
+        await database.write(lambda connection: None)
+    await database.close()
+    assert [each is threading.current_thread() for each in threads] == [False, True, False]
 
 
 async def test_a_message_that_breaks_its_state_machine_fails_alone_and_leaves_no_trace(database):

@@ -14,7 +14,8 @@ from sqlalchemy import Connection, func, inspect, select
 
 from checkrein.errors import ConfigError
 from checkrein.settings import SQLITE_FILE, Settings
-from checkrein.shell.database import Database, Sqlite, hold_folder, open_database
+from checkrein.shell.database import Database, open_database
+from checkrein.shell.sqlite import Sqlite, hold_folder
 from checkrein_cli.output.terminal import say
 from checkrein_executor.tables import LINEAGE, TABLES
 from checkrein_executor.witness import declare_backup, declare_restore

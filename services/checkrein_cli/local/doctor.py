@@ -16,8 +16,8 @@ from checkrein.config.schema import Config
 from checkrein.errors import CheckreinError, ConfigError
 from checkrein.protocols.outbound import NoResponseError, Outbound
 from checkrein.settings import SERVICES, SQLITE_FILE, STATEFUL, Settings
-from checkrein.shell.database import Postgres
 from checkrein.shell.kafka.connection import Kafka
+from checkrein.shell.postgres import Postgres
 from checkrein.trust import keys
 from checkrein.values import parse_leniently
 from checkrein_cli.exits import Exit

@@ -19,6 +19,8 @@ _RESTORED = "The database was restored. Each call that changes something waits i
 class Switchboard(State):
     """One tenant's stops, by target."""
 
+    is_common = True
+
     stops: dict[str, Stop] = field(default_factory=dict)
     restore_lifted_at: float = 0
 

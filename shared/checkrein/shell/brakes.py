@@ -34,6 +34,8 @@ class Line(Struct):
 
 
 class Brake(State, omit_defaults=True):
+    is_common = True
+
     shut: bool = False
     in_use: int = 0
     started: Tally = field(default_factory=Tally)

@@ -230,8 +230,7 @@ class Shell:
             self.store.cached,
             is_retry=conflicts > 0,
         )
-        while missing := batch.advance():
-            batch.loaded |= await self.store.load(missing)
+        await self.store.decide(batch)
         try:
             await self.store.commit(batch)
         except ConflictError:

@@ -1,6 +1,6 @@
 """What a service remembers: the base of its own states, and the few that the shell keeps for it."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from msgspec import Raw, Struct, field
 from sqlalchemy import Table
@@ -13,6 +13,9 @@ Key = tuple[Table, str]
 
 class State(Struct):
     id: str
+
+    is_common: ClassVar[bool] = False
+    """There are few of its kind, and the steps of many runs read them."""
 
     def owner(self) -> str | None:
         """A worker that is doing work for this state. Should it vanish, the service gets `Orphaned`."""

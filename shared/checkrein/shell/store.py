@@ -3,36 +3,36 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, TypeVar
 
 from sqlalchemy import (
-    ColumnElement,
+    CompoundSelect,
     Connection,
     Delete,
     Dialect,
+    Insert,
     Integer,
     Select,
     Table,
-    Text,
-    UpdateBase,
-    any_,
     bindparam,
     case,
     delete,
     literal_column,
     select,
+    union_all,
 )
 from sqlalchemy.dialects import postgresql, sqlite
 
 from checkrein.shell.batch import ABSENT, Batch, Row
 from checkrein.shell.database import ConflictError, Database
+from checkrein.shell.driver import among, execute, fetch
 from checkrein.shell.recent import Recent
 from checkrein.shell.state import Key, State
 from checkrein.shell.step import decoder
 
 MAX_CACHE_BYTES = 10 * 1024 * 1024
-MAX_IDS_PER_QUERY = 10_000
+MAX_COMMON_ROWS = 32
 
 S = TypeVar("S", bound=State)
 
@@ -43,20 +43,23 @@ class Store:
         # With other writers about, a remembered row could be stale and make a fresh message look like a duplicate.
         self._recent: Recent[Key, Row] = Recent(MAX_CACHE_BYTES if database.exclusive else 0)
         self.cached = self._recent.get
+        self._common: dict[Key, None] = {}
         self._wanted: set[Key] = set()
         self._fetch: asyncio.Task[dict[Key, Row]] | None = None
 
-    async def load(self, keys: Collection[Key]) -> dict[Key, Row]:
-        def query(connection: Connection) -> dict[Key, Row]:
-            rows = dict.fromkeys(keys, ABSENT)
-            for table, ids in _by_table(keys):
-                for start in range(0, len(ids), MAX_IDS_PER_QUERY):
-                    some = {"ids": ids[start : start + MAX_IDS_PER_QUERY]}
-                    for id, revision, body in connection.execute(_by_id(table, connection.dialect), some).all():
-                        rows[table, id] = Row(revision, body)
-            return rows
+    async def decide(self, batch: Batch) -> None:
+        """Give a batch the rows that it asks for, until it has decided all of its messages."""
+        while missing := batch.advance():
+            if not self.database.exclusive:  # Each step would stop again at these, and start over.
+                missing |= self._common.keys() - batch.loaded.keys()
+            batch.loaded |= await self.load(missing)
 
-        return await self.database.read(query)
+    async def load(self, keys: Collection[Key]) -> dict[Key, Row]:
+        wanted = dict(_by_table(keys))
+        tables = tuple(sorted(wanted, key=lambda table: table.name))
+        ids = {table.name: wanted[table] for table in tables}
+        found = await self.database.read(lambda connection: fetch(connection, _by_ids(tables, connection.dialect), ids))
+        return dict.fromkeys(keys, ABSENT) | {(tables[n], id): Row(revision, body) for n, id, revision, body in found}
 
     async def commit(self, batch: Batch) -> None:
         """Write all of a batch or nothing, each table once. Raises ConflictError if it decided on a stale row."""
@@ -70,13 +73,13 @@ class Store:
                 _hold_unchanged(connection, batch)
             # Every process takes its locks in one order, so none deadlocks.
             for table in sorted(states, key=lambda table: table.name):
-                connection.exec_driver_sql(_fenced_upsert(table, connection.dialect), sorted(states[table]))
+                execute(connection, _fenced_upsert(table, connection.dialect), sorted(states[table]))
             for table, rows in batch.appended.items():
-                connection.exec_driver_sql(_insert_once(table, connection.dialect), rows)
+                execute(connection, _insert_once(table, connection.dialect), rows)
             for statement, rows in batch.statements:
-                connection.exec_driver_sql(_compiled(statement, connection.dialect), rows)
+                execute(connection, statement, rows)
             for table, ids in _by_table(batch.deleted):
-                connection.execute(_delete_by_id(table, connection.dialect), {"ids": ids})
+                fetch(connection, _delete_by_id(table, connection.dialect), {"ids": ids})
             return [
                 key for (table, tenant), ids in batch.purged.items() for key in _purge(connection, table, tenant, ids)
             ]
@@ -90,10 +93,20 @@ class Store:
             except BaseException:
                 self._recent.clear()
                 raise
+        self._keep_common(batch)
         for key, (_, body) in batch.changed.items():
             self._recent.put(key, Row(batch.loaded[key].revision + 1, body), len(body))
         for key in (*batch.deleted, *purged):
             self._recent.discard(key)
+
+    def _keep_common(self, batch: Batch) -> None:
+        """Rows that most steps read and few change would otherwise be the first that the cache forgets."""
+        for key, row in batch.loaded.items():
+            if key[0].info.get("common"):
+                self._recent.put(key, row, len(row.body or b""))
+                self._common[key] = None
+        if len(self._common) > MAX_COMMON_ROWS:
+            self._common.clear()
 
     async def get(self, kind: type[S], table: Table, id: str) -> S | None:
         row = self.cached((table, id)) or await self._load_with_others((table, id))
@@ -102,18 +115,22 @@ class Store:
     async def _load_with_others(self, key: Key) -> Row:
         """Requests that want a row at the same moment share one query, which starts after each of them has asked."""
 
-        async def fetch() -> dict[Key, Row]:
+        async def load_wanted() -> dict[Key, Row]:
             keys, self._wanted, self._fetch = self._wanted, set(), None
             return await self.load(keys)
 
         self._wanted.add(key)
-        self._fetch = self._fetch or asyncio.create_task(fetch())
+        self._fetch = self._fetch or asyncio.create_task(load_wanted())
         return (await asyncio.shield(self._fetch))[key]
 
     async def rows(
         self, statement: Select[*tuple[Any, ...]], parameters: Mapping[str, Any] | None = None
     ) -> Sequence[Any]:
         return await self.database.read(lambda connection: connection.execute(statement, parameters).all())
+
+    async def fetch(self, statement: Select[*tuple[Any, ...]], /, **values: object) -> Sequence[Any]:
+        """As `rows` and quicker, for a statement that is built once and needs no value converted."""
+        return await self.database.read(lambda connection: fetch(connection, statement, values))
 
     async def survey(
         self, statement: Select[*tuple[Any, ...]], parameters: Mapping[str, Any] | None = None
@@ -134,16 +151,16 @@ class Store:
         """Up to `limit` states in order of id, and the cursor for the rest. A wanted value of None matches any."""
         given = {name: value for name, value in wanted.items() if value is not None}
         statement = _page(table, tuple(given), newest=newest, continued=bool(after))
-        rows = await self.rows(statement, {**given, "after": after, "limit": limit + 1})
+        rows = await self.fetch(statement, **given, after=after, limit=limit + 1)
         states = [decoder(kind).decode(body) for (body,) in rows[:limit]]
         return states, states[-1].id if len(rows) > limit else None
 
     async def owned(self, table: Table) -> Sequence[tuple[str, str]]:
         """The id and the owner of each state that has work under way."""
-        return await self.rows(_owned(table))
+        return await self.fetch(_owned(table))
 
     async def due(self, table: Table, before: float, limit: int, since: float = -1e12) -> Sequence[tuple[str, float]]:
-        return await self.rows(_due(table), {"since": since, "before": before, "limit": limit})
+        return await self.fetch(_due(table), since=since, before=before, limit=limit)
 
     async def renew_lease(self, leases: Table, worker: str, *, now: float, until: float) -> set[str]:
         """Extend a worker's lease, drop those that ran out, and return the workers that hold one."""
@@ -168,14 +185,14 @@ def _purge(connection: Connection, table: Table, tenant: str, run_ids: list[str]
 def _hold_unchanged(connection: Connection, batch: Batch) -> None:
     """Lock the rows that the batch relies on, so that whoever changes one commits either before it or after."""
     for table, ids in _by_table(batch.relied_on - batch.changed.keys()):
-        for id, revision, _ in connection.execute(_by_id_locked(table, connection.dialect), {"ids": ids}).all():
+        for id, revision in fetch(connection, _revisions_locked(table, connection.dialect), {"ids": ids}):
             if revision != batch.loaded[table, id].revision:
                 raise ConflictError(f"{table.name} has changed")
 
 
 @cache
-def _by_id_locked(table: Table, dialect: Dialect) -> Select[Any, Any, Any]:
-    return _by_id(table, dialect).with_for_update(read=True)
+def _revisions_locked(table: Table, dialect: Dialect) -> Select[Any, Any]:
+    return select(table.c.id, table.c.revision).where(among(table.c.id, "ids", dialect)).with_for_update(read=True)
 
 
 def _by_table(keys: Iterable[Key]) -> Iterable[tuple[Table, list[str]]]:
@@ -185,22 +202,21 @@ def _by_table(keys: Iterable[Key]) -> Iterable[tuple[Table, list[str]]]:
     return ids.items()
 
 
-@cache
-def _by_id(table: Table, dialect: Dialect) -> Select[Any, Any, Any]:
-    revision = table.c.get("revision", literal_column("1", Integer))
-    return select(table.c.id, revision, table.c.body).where(_has_id(table, dialect))
+@lru_cache(256)
+def _by_ids(tables: tuple[Table, ...], dialect: Dialect) -> CompoundSelect[Any]:
+    """Each row begins with the number of its table."""
+
+    def part(number: int, table: Table) -> Select[Any, Any, Any, Any]:
+        revision = table.c.get("revision", literal_column("1", Integer))
+        found = select(literal_column(str(number), Integer), table.c.id, revision, table.c.body)
+        return found.where(among(table.c.id, table.name, dialect))
+
+    return union_all(*(part(number, table) for number, table in enumerate(tables)))
 
 
 @cache
 def _delete_by_id(table: Table, dialect: Dialect) -> Delete:
-    return delete(table).where(_has_id(table, dialect))
-
-
-def _has_id(table: Table, dialect: Dialect) -> ColumnElement[bool]:
-    """PostgreSQL gets the ids as one array, or it would prepare a statement for each number of them."""
-    if dialect.name == "postgresql":
-        return table.c.id == any_(bindparam("ids", type_=postgresql.ARRAY(Text)))
-    return table.c.id.in_(bindparam("ids", expanding=True))
+    return delete(table).where(among(table.c.id, "ids", dialect))
 
 
 @cache
@@ -229,21 +245,16 @@ def _insert(table: Table, dialect: Dialect) -> sqlite.Insert | postgresql.Insert
 
 
 @cache
-def _compiled(statement: UpdateBase, dialect: Dialect) -> str:
-    return str(statement.compile(dialect=dialect))
+def _insert_once(table: Table, dialect: Dialect) -> Insert:
+    return _insert(table, dialect).on_conflict_do_nothing().inline()
 
 
 @cache
-def _insert_once(table: Table, dialect: Dialect) -> str:
-    return str(_insert(table, dialect).on_conflict_do_nothing().inline().compile(dialect=dialect))
-
-
-@cache
-def _fenced_upsert(table: Table, dialect: Dialect) -> str:
-    """Compiled once and run on plain tuples. A stale write sets the revision to NULL, which the table refuses."""
+def _fenced_upsert(table: Table, dialect: Dialect) -> Insert:
+    """A stale write sets the revision to NULL, which the table refuses."""
     insert = _insert(table, dialect)
     new = insert.excluded
     values: dict[str, Any] = {column.name: new[column.name] for column in table.c if not column.info.get("fixed")}
     values["revision"] = case((new.revision - table.c.revision == literal_column("1"), new.revision))
     del values["id"]
-    return str(insert.on_conflict_do_update(index_elements=["id"], set_=values).inline().compile(dialect=dialect))
+    return insert.on_conflict_do_update(index_elements=["id"], set_=values).inline()

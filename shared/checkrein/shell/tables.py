@@ -62,5 +62,5 @@ class Tables:
 
     def states(self, kind: type[State], name: str, *own: SchemaItem) -> Table:
         name = f"{self.service}_{name}"
-        self.of[kind] = Table(name, self.metadata, *state_layout(name, *own))
+        self.of[kind] = Table(name, self.metadata, *state_layout(name, *own), info={"common": kind.is_common})
         return self.of[kind]
