@@ -21,8 +21,9 @@ MAX_SHOWN_CHARACTERS = 300
 
 def replay_policy(options: Namespace) -> None:
     config = load_policy(options.config)
-    gc.set_threshold(1_000_000)  # What is read lives until the end, and the collector would go over it again and again.
-    report = replay(config, _runs(options))
+    runs = _runs(options)
+    gc.freeze()  # They live until the end, and the collector would go over them again and again.
+    report = replay(config, runs)
     if options.json:
         say_json(report)
     else:

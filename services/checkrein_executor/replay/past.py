@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
+from sys import intern
 from typing import Any, TypeVar
 
 import msgspec
@@ -18,7 +19,7 @@ _VERDICTS = {"call.started", "call.held", "call.refused"}
 _TOLD = _VERDICTS | {"call.edited", "call.succeeded", "call.failed"}
 
 
-class Opening(Struct):
+class Opening(Struct, gc=False):
     """How a run started."""
 
     agent: str
@@ -28,7 +29,7 @@ class Opening(Struct):
     direct: bool = False
 
 
-class Told(Struct, gc=False):
+class Told(Struct, gc=False, omit_defaults=True):
     """The data of an executor's record. One with a `policy` is a verdict of the gate."""
 
     call_id: str = ""
@@ -50,19 +51,26 @@ class Reading(Told):
 
 
 class Deed(Struct, gc=False):
-    """`told` is None if it has been erased. Records before it are missing unless it `is_whole`."""
+    """`told` is None if it has been erased. Records before it are missing unless it `is_whole`.
+
+    All deeds are held at once, so `packed` keeps what was told as JSON, which takes far less room.
+    """
 
     time: float
     run_id: str
     number: int
     type: str
     tool: str
-    told: Told | None
+    packed: bytes | None
     is_whole: bool = True
 
     @property
+    def told(self) -> Told | None:
+        return None if self.packed is None else (_reading if self.type == "fact.read" else _told)(self.packed)
+
+    @property
     def is_verdict(self) -> bool:
-        return self.told.policy is not None if self.told else self.type in _VERDICTS
+        return told.policy is not None if (told := self.told) else self.type in _VERDICTS
 
 
 @dataclass(slots=True)
@@ -97,7 +105,7 @@ def read_runs(lines: Iterable[bytes], source: str) -> dict[str, PastRun]:
     for number, text in enumerate(lines, 1):
         try:
             if (text := text.removeprefix(b"\xef\xbb\xbf")).strip() and (line := _line(text)).run_id:
-                _take(runs[line.run_id], line.run_id, line)
+                _take(runs[run_id := intern(line.run_id)], run_id, line)
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
             remedy = "Give the JSON Lines of `checkrein audit export`, as it wrote them"
             raise InvalidInputError(f"{source}:{number}: this is no audit record ({error}). {remedy}.") from None
@@ -110,7 +118,7 @@ def in_order(runs: Iterable[PastRun]) -> list[Deed]:
     for run in runs:
         is_whole, latest = run.opening is not None, 0.0
         for expected, (number, deed) in enumerate(sorted(run.deeds.items()), 1):
-            is_whole = is_whole and number == expected and not (deed and deed.told is None)
+            is_whole = is_whole and number == expected and not (deed and deed.packed is None)
             if deed:
                 deed.time = latest = max(latest, deed.time)
                 deed.is_whole = is_whole
@@ -127,7 +135,7 @@ def _legible(decode: Callable[[Raw], Data], line: _Line) -> Data | None:
 
 
 def _take(run: PastRun, run_id: str, line: _Line) -> None:
-    run.tenant, run.requester = line.tenant, line.requester or ""
+    run.tenant, run.requester = intern(line.tenant), intern(line.requester or "")
     if line.type == "run.started":
         run.opening = _legible(_opening, line)
     elif line.stream == "executor":
@@ -136,5 +144,5 @@ def _take(run: PastRun, run_id: str, line: _Line) -> None:
             told = _legible(_told if line.type in _TOLD else _reading, line)
             if told and told.policy is None and line.type == "call.started":  # A retry, or a fact or probe of the call.
                 return
-            kind = line.type if told or line.verdict else "erased"
-            run.deeds[line.number] = Deed(line.time.timestamp(), run_id, line.number, kind, line.tool or "", told)
+            kind, tool = intern(line.type if told or line.verdict else "erased"), intern(line.tool or "")
+            run.deeds[line.number] = Deed(line.time.timestamp(), run_id, line.number, kind, tool, told and json.encode(told))
