@@ -1,6 +1,8 @@
 """What a tool's answer may and may not lead to."""
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from checkrein.config.document import Document, verbatim
 from checkrein.config.tools.answers import KnownError
@@ -15,6 +17,30 @@ def test_what_a_broken_answer_lacks_does_not_prove_that_nothing_happened():
     cut = Outcome("done", '{"incomplete":true,"start":"{"}', status=200, is_partial=True)
 
     assert interpreted(cut, [known], "write") == cut
+
+
+@pytest.mark.parametrize(
+    "when",
+    [
+        'body.error.code == "LOCKED"',
+        "has(body.error) && !has(body.id)",
+        "size(body) == 3 && body.size() == 3",
+        'body["err" + "or"].code == "LOCKED"',
+        'body.exists(name, name.startsWith("ro"))',
+        '"x-y" in body',
+    ],
+)
+def test_a_condition_sees_all_of_the_body_that_it_can_reach(when):
+    errors = [KnownError(when="body.missing", message="No."), KnownError(when=when, message="Yes.")]
+    answer = Outcome("done", '{"error":{"code":"LOCKED"},"rows":[1,2],"x-y":1}', status=200)
+
+    assert interpreted(answer, errors, "read").text == "Yes."
+
+
+@settings(max_examples=100, derandomize=True, deadline=None)
+@given(st.text(st.characters(exclude_characters="§\\") | st.sampled_from("\0\n .*(\udc80"), min_size=8, max_size=50))
+def test_a_credential_of_any_characters_is_struck_out(secret):
+    assert masked(f"§{secret}§", [secret]) == "§***§"
 
 
 @pytest.mark.parametrize("quoted", ["abc+def/ghi=", r"abc\u002Bdef\/ghi\u003d", "abc%2bdef%2Fghi%3D", "session-4711"])

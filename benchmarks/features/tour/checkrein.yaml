@@ -23,10 +23,15 @@ tools:
     approval: none
   mcp: {parameters: *text, mcp: {url: "${MCP_URL}", tool: echo, pin: "${MCP_PIN}"}, effect: read}
   mcp_stdio: {parameters: *text, mcp: {command: ["${PYTHON}", echo_server.py], tool: echo, pin: "${MCP_PIN}"}, effect: read}
-  long_result:
+  long_result: &rows
     parameters: {type: object, properties: {rows: {type: integer}}, required: [rows]}
     http: {method: GET, url: "${TARGETS_URL}/rows/{rows}"}
     effect: read
+  sifted_result:
+    <<: *rows
+    http: {method: GET, url: "${TARGETS_URL}/rows/{rows}", headers: {Authorization: Bearer key-of-the-tour}}
+    errors: [{when: body.error == "locked", message: It is locked.}, {when: has(body.fault), message: It failed.}]
+    select: [rows.id, rows.total]
   ruled:
     parameters: {type: object, properties: {items: {type: array, items: {type: object}}}, required: [items]}
     http: {method: POST, url: "${TARGETS_URL}/echo"}
@@ -42,7 +47,7 @@ agents:
   tools:
     instructions: &follow You follow the script.
     direct: true
-    tools: [http, openapi, python, sandbox, command, sql, query, email, mcp, mcp_stdio, long_result, ruled, reviewed]
+    tools: [http, openapi, python, sandbox, command, sql, query, email, mcp, mcp_stdio, long_result, sifted_result, ruled, reviewed]
     limits: &ample {rounds: 200, tokens: 10000000}
   talking: {instructions: *follow, limits: *ample}
   planning: {instructions: *follow, tools: [http], plan: true, limits: *ample}

@@ -68,10 +68,11 @@ STOPS = {
     "email": Stop(_email, _CHARACTERS, "characters"),
     "a model's query": Stop(_query, (2, 1000), "rows"),
     "a long result": Stop(lambda rows: [("long_result", {"rows": rows})], (1000, 100_000), "rows"),
+    "a result with errors and select": Stop(lambda rows: [("sifted_result", {"rows": rows})], (10, 100_000), "rows"),
     "three rules": Stop(lambda items: [("ruled", {"items": orders(items)})], (2, 4000), "items"),
     **{
-        f"routing among {count}": Stop(lambda _: [("list_order_0", {})], (count,), "tools", f"routing_{count}")
-        for count in TOOLS
+        f"routing, {size}": Stop(lambda _: [("list_order_0", {})], (count,), "tools", f"routing_{count}")
+        for size, count in zip(("few", "many"), TOOLS, strict=True)
     },
     "an input": Stop(lambda characters: [DONE, _text(characters)], (100, 900_000), "characters", "talking"),
     "an answer": Stop(lambda characters: [_text(characters) + DONE], (100, 100_000), "characters", "talking"),

@@ -59,7 +59,7 @@ def _make_database(file: Path) -> None:
 async def _answer(request: web.BaseRequest) -> web.Response:
     body = await request.content.read()
     if request.path.startswith("/rows/"):
-        body = json.encode(orders(int(request.path.removeprefix("/rows/"))))
+        body = json.encode({"rows": orders(int(request.path.removeprefix("/rows/")))})
     elif request.path != "/echo":
         prompt, usage = json.decode(body), {"prompt_tokens": 90, "completion_tokens": 10}
         message = _next_reply(prompt["messages"])

@@ -145,4 +145,6 @@ def _take(run: PastRun, run_id: str, line: _Line) -> None:
             if told and told.policy is None and line.type == "call.started":  # A retry, or a fact or probe of the call.
                 return
             kind, tool = intern(line.type if told or line.verdict else "erased"), intern(line.tool or "")
-            run.deeds[line.number] = Deed(line.time.timestamp(), run_id, line.number, kind, tool, told and json.encode(told))
+            run.deeds[line.number] = Deed(
+                line.time.timestamp(), run_id, line.number, kind, tool, told and json.encode(told)
+            )
