@@ -9,6 +9,7 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.constructor import RoundTripConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.scanner import Scanner
 
 from checkrein.errors import ConfigError
 
@@ -106,6 +107,7 @@ class Document:
     def _parse(self) -> Any:
         yaml = YAML()
         yaml.Constructor = _Constructor
+        yaml.Scanner = Scanner  # The usual one takes a quarter longer, to keep the comments.
         try:
             with self.path.open("rb") as file:
                 content = file.read(MAX_FILE_BYTES + 1)
