@@ -15,6 +15,9 @@ from sqlalchemy.util import greenlet_spawn
 from checkrein.errors import ConfigError, UnavailableError, summarize
 from checkrein.shell.database import ConflictError, Database, T
 
+# While a table is small, one index looks as good as another. A plan that was kept would go on reading the wrong one.
+PLAN_SECONDS = 3
+
 _FAILURES = (
     DBAPIError,
     PoolTimeoutError,
@@ -48,7 +51,9 @@ class Postgres(Database):
             settings = {"idle_in_transaction_session_timeout": "5s", "synchronous_commit": "on"}
             # Every query has its index. A plan that was made while a table was small would go on scanning it.
             settings |= {"enable_seqscan": "off", "jit": "off"}
-            connection = await asyncpg.connect(dsn, timeout=5, command_timeout=30, server_settings=settings)
+            connection = await asyncpg.connect(
+                dsn, timeout=5, command_timeout=30, server_settings=settings, max_cached_statement_lifetime=PLAN_SECONDS
+            )
             self.interruptions += 1
             return connection
 
