@@ -6,6 +6,7 @@ import random
 import threading
 import time
 import uuid
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 
@@ -18,15 +19,17 @@ from checkrein.messages import Message
 from checkrein.shell.batch import Batch, Process
 from checkrein.shell.brakes import Brake
 from checkrein.shell.database import ConflictError
+from checkrein.shell.driver import fetch
 from checkrein.shell.loop import Shell
 from checkrein.shell.migrate import upgrade
 from checkrein.shell.postgres import Postgres
 from checkrein.shell.service import Service
 from checkrein.shell.sqlite import Sqlite
 from checkrein.shell.state import Bookmark
-from checkrein.shell.store import Store
+from checkrein.shell.store import Store, _page
 from checkrein.shell.tables import PAYLOADS
 from checkrein_approval.service import Approvals
+from checkrein_approval.tables import APPROVALS
 from checkrein_audit.service import Audit
 from checkrein_executor.service import Executor
 from checkrein_planner.service import Planner
@@ -156,6 +159,51 @@ async def test_a_message_that_breaks_its_state_machine_fails_alone_and_leaves_no
     await asyncio.wait([stepping])
     assert isinstance(answers.pop(3), Refusal)
     assert answers == [1, 2, 3, 4, 5, 6, 7]
+
+
+async def test_a_request_that_began_to_wait_on_a_lone_replica_hears_of_a_second_ones_commit(postgres, monkeypatch):
+    monkeypatch.setattr("checkrein.shell.watch.LONE_POLL_SECONDS", 600)
+    database = Postgres(postgres.create_database(f"store_{uuid.uuid4().hex}"))
+    await database.write(lambda connection: upgrade(connection, PACKAGES))
+    first, second = (Shell([Counter()], Store(database)) for _ in range(2))
+    stepping = [asyncio.create_task(first.run())]
+    await first.ask("planner", Count("other"))
+    look = partial(first.store.get, Bookmark, Planner.tables.of[Bookmark], "n")
+    waiting = asyncio.create_task(first.watchers.wait("n", 600, look, bool))
+    await first.ask("planner", Count("other"))
+    stepping.append(asyncio.create_task(second.run()))
+    await second.ask("planner", Count("n"))
+    assert (await waiting).offsets == {0: 1}
+    for task in stepping:
+        task.cancel()
+    await asyncio.wait(stepping)
+    await database.close()
+
+
+async def test_a_plan_that_was_made_for_a_small_table_is_not_kept(postgres, monkeypatch):
+    monkeypatch.setattr("checkrein.shell.postgres.PLAN_SECONDS", 0.05)
+    store = Store(Postgres(postgres.create_database(f"store_{uuid.uuid4().hex}")))
+    await store.database.write(lambda connection: upgrade(connection, PACKAGES))
+    wanted = {"tenant": "default", "run_id": "none"}
+    find = _page(APPROVALS, tuple(wanted), newest=False, continued=False)
+    fill = """INSERT INTO approval_requests (id, revision, tenant, requester, run_id, status, body)
+        SELECT 'approval_' || md5(n::text), 1, 'default', 'shop', 'run_' || md5(n::text), 'approved', ''
+        FROM generate_series({}, {}) n"""
+    rows_read = """SELECT sum(pg_stat_get_xact_tuples_returned(indexrelid))
+        FROM pg_index WHERE indrelid = 'approval_requests'::regclass"""
+
+    def read_after_growth(connection):
+        connection.exec_driver_sql(fill.format(1, 400))
+        for _ in range(10):
+            fetch(connection, find, wanted | {"limit": 100})
+        connection.exec_driver_sql(fill.format(401, 5000))
+        connection.exec_driver_sql("SELECT pg_sleep(0.1)")
+        before = connection.exec_driver_sql(rows_read).scalar()
+        fetch(connection, find, wanted | {"limit": 100})
+        return connection.exec_driver_sql(rows_read).scalar() - before
+
+    assert await store.database.write(read_after_growth) == 0
+    await store.database.close()
 
 
 async def test_the_first_read_after_a_restart_of_postgres_works(postgres):

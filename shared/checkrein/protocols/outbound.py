@@ -5,7 +5,7 @@ import codecs
 import re
 import time
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
 from functools import cached_property
@@ -140,10 +140,10 @@ class Outbound:
             ceil_threshold=1e9,
         )
         try:
-            request = self._session.request(
-                method, url, headers=headers, data=body, allow_redirects=False, timeout=timeout
-            )
-            response = await (asyncio.wait_for(request, seconds) if lasting else request)
+            async with asyncio.timeout(seconds) if lasting else nullcontext():
+                response = await self._session.request(
+                    method, url, headers=headers, data=body, allow_redirects=False, timeout=timeout
+                )
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
             cause = getattr(error, "strerror", None) or type(error).__name__
             raise NoResponseError(f"cannot connect to {url.host_port_subcomponent} ({cause})", sent=False) from None

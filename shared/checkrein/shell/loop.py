@@ -32,7 +32,6 @@ from checkrein.telemetry.logs import working_for
 MAX_BATCH_MESSAGES = 128
 MAX_CONFLICTS = 3
 OUTAGE_RETRY_SECONDS = 0.5
-POLL_SECONDS = 0.5
 LINGER_SECONDS = 5.0
 
 log = logging.getLogger("checkrein")
@@ -74,7 +73,7 @@ class Shell:
         worker = f"worker_{entropy.getrandbits(64):016x}"
         self.process = Process({each.name: each for each in services}, worker, clock, entropy, publish is not None)
         self.store = store
-        self.watchers = Watchers(float("inf") if store.database.exclusive else POLL_SECONDS)
+        self.watchers = Watchers(exclusive=store.database.exclusive)
         self.after_commit: list[Callable[[Batch], None]] = []
         self._troubles: dict[str, str] = {}
         self._publish, self._linger_seconds = publish, linger_seconds
@@ -174,6 +173,7 @@ class Shell:
         try:
             if self.process.clock() >= self._sweeper.next_at:
                 deliveries += [_Delivery(*found) for found in await self._sweeper.sweep(self._busy)]
+                self.watchers.note_replicas(has_others=len(self._sweeper.workers) > 1)
             deliveries += [_Delivery(*found) for found in await self._sweeper.next_in_line()]
             deliveries += [self._inbox.popleft() for _ in range(min(len(self._inbox), MAX_BATCH_MESSAGES))]
             await self._settle(deliveries)

@@ -32,6 +32,8 @@ class Sweeper:
     def __init__(self, process: Process, store: Store) -> None:
         self._process, self._store = process, store
         self.next_at = 0.0
+        self.workers: set[str] = set()
+        """Those that held a lease for any of this process's services at the last sweep."""
         self._leases_unreliable_until = 0.0
         self._failed = False
         self._lines_seen_at: dict[type[State], float] = {}
@@ -62,7 +64,7 @@ class Sweeper:
     async def sweep(self, busy: Container[Key]) -> list[tuple[str, Message]]:
         """`busy` holds the states that this process has a task for. It must not change until these are decided."""
         now = self._process.clock()
-        self.next_at = now + SWEEP_SECONDS
+        self.next_at, self.workers = now + SWEEP_SECONDS, set()
         found: list[tuple[str, Message]] = []
         for name, service in self._process.services.items():
             found += [(name, message) for message in await self._orphans(service, busy, now) + await self._due(service)]
@@ -108,6 +110,7 @@ class Sweeper:
             alive = {me}
         elif now < self._leases_unreliable_until:
             alive |= {owner for _, _, owner in owned}
+        self.workers |= alive
         # A commit that was reported as failed may have succeeded, and left a claim of ours with no task behind it.
         orphans: list[Message] = [
             Orphaned(kind, key[1], owner)

@@ -7,10 +7,14 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
+POLL_SECONDS = 0.5
+# Another replica may have come and gone between two sweeps.
+LONE_POLL_SECONDS = 5.0
+
 
 class Watchers:
-    def __init__(self, poll_seconds: float) -> None:
-        self._poll_seconds = poll_seconds
+    def __init__(self, *, exclusive: bool) -> None:
+        self._poll_seconds = self._lone_seconds = float("inf") if exclusive else LONE_POLL_SECONDS
         self._waiting: defaultdict[str, set[asyncio.Future[None]]] = defaultdict(set)
         self._released = False
 
@@ -39,6 +43,12 @@ class Watchers:
         for signal in signals:
             for changed in self._waiting.get(signal, ()):
                 _wake(changed)
+
+    def note_replicas(self, *, has_others: bool) -> None:
+        """Once there are others, those who wait look again, and from then on more often."""
+        before, self._poll_seconds = self._poll_seconds, POLL_SECONDS if has_others else self._lone_seconds
+        if self._poll_seconds < before:
+            self.notify(self._waiting)
 
     def release(self) -> None:
         """Answer every waiting request now, and let none wait from here on."""
