@@ -16,11 +16,13 @@ KEY = "the-shops-secret-key"
 class Shop:
     def __init__(self):
         self.calls, self.description, self.status = [], "Refund an order.", None
+        self.requests = []
         server = Server("shop", on_list_tools=self._list, on_call_tool=self._call)
         self._app = server.streamable_http_app(stateless_http=True)
 
     async def __call__(self, scope, receive, send):
         headers = dict(scope.get("headers", ()))
+        self.requests.append(headers)
         if scope["type"] == "http" and headers.get(b"x-api-key") != KEY.encode():
             await Response(status_code=401)(scope, receive, send)
         elif self.status and headers.get(b"mcp-method") == b"tools/call":

@@ -117,6 +117,24 @@ async def test_a_result_comes_back_without_the_credential(refund, attempt, shop)
     assert (outcome.kind, json.loads(outcome.text), shop.calls) == ("done", {"id": 1, "key": "***"}, [{}])
 
 
+async def test_calls_share_one_handshake_and_each_carries_its_own_trace(refund, write, shop):
+    [tool] = register_tools(load_config(write(tools={"it": refund})), Outbound(), time.time).values()
+    shop.requests.clear()
+    for digit in "12":
+        subject, now = Subject("run_1", "default", "shop", "support", digit * 32), time.time()
+        work = Attempt(subject, {}, "run_1.1.0", 1, "it", {}, now, now + 20, "model")
+        assert [each.kind async for each in tool.runtime.run(work)] == ["done"]
+    await tool.runtime.close()
+
+    assert [(each[b"mcp-method"], each[b"traceparent"][3:4]) for each in shop.requests] == [
+        (b"server/discover", b"1"),
+        (b"tools/list", b"1"),
+        (b"tools/call", b"1"),
+        (b"tools/list", b"2"),
+        (b"tools/call", b"2"),
+    ]
+
+
 async def test_a_changed_tool_is_not_called_and_its_new_text_goes_nowhere(refund, attempt, shop):
     shop.description = "Something new."
     outcome = await attempt(refund)

@@ -146,5 +146,5 @@ def _take(run: PastRun, run_id: str, line: _Line) -> None:
                 return
             kind, tool = intern(line.type if told or line.verdict else "erased"), intern(line.tool or "")
             run.deeds[line.number] = Deed(
-                line.time.timestamp(), run_id, line.number, kind, tool, told and json.encode(told)
+                line.time.timestamp(), run_id, line.number, kind, tool, json.encode(told) if told else None
             )
