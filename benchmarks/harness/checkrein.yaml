@@ -1,5 +1,5 @@
 models:
-  default: {base_url: "${WORLD_URL}/llm", model: scripted}
+  default: {base_url: "${WORLD_URL}/llm", model: scripted, window: 1000000}
 
 principals:
   shop: {token: token-of-shop, roles: [requester]}

@@ -21,6 +21,15 @@ from deploy.local import free_port
 BACKLOG = 4096
 STREAMED_WORDS = 50
 
+# The address gives redaction something to find in every run.
+_ORDER = {
+    "total": 42.5,
+    "lines": [
+        {"article": f"lamp-{n}", "title": "Desk lamp, brushed brass", "count": 1, "price": 8.5} for n in range(5)
+    ],
+    "buyer": {"name": "Kim Sample", "email": "kim@example.org", "town": "Ghent"},
+}
+
 
 class _Message(Struct):
     content: Raw = Raw()
@@ -99,7 +108,7 @@ class World:
     async def _answer(self, request: web.BaseRequest) -> web.Response:
         if request.path.startswith("/orders/"):
             self._reads[order_id := request.path.removeprefix("/orders/")] += 1
-            answer: object = {"order_id": order_id, "total": 42.5}
+            answer: object = {"order_id": order_id, **_ORDER}
             await self._delay(self.tool_seconds)
         elif request.path == "/refunds":
             order_id = json.decode(await request.read())["order_id"]

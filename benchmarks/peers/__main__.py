@@ -53,7 +53,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.peers", description=__doc__)
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS), metavar="ROW", help=", ".join(ROWS))
     parser.add_argument("--rounds", type=int, choices=range(1, 100), default=3, metavar="N", help="default: 3")
-    parser.add_argument("--seconds", type=between(0, 600), default=4, help="of each round of throughput (default: 4)")
+    parser.add_argument("--seconds", type=between(0, 600), default=8, help="of each round of throughput (default: 8)")
     parser.add_argument("--output", type=Path, default=Path("build/comparison.json"), help="default: %(default)s")
     options = parser.parse_args()
     rows, comparison = [row for name, row in ROWS.items() if name in options.rows], Comparison(hardware(), [])
