@@ -8,7 +8,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
 
 import aiohttp
-from aiokafka import AIOKafkaProducer
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from msgspec import json
 
 from benchmarks.features.tour.stops import Script
@@ -28,7 +28,7 @@ _UNTIL_FINAL = "wait=60&until=final"
 
 class Interfaces:
     def __init__(self, rig: Rig) -> None:
-        self._rig = rig
+        self._rig, self._triggered = rig, asyncio.Queue[Any]()
         self.for_runs: dict[str, Way] = {"HTTP": self._over_http}
         self.for_calls: dict[str, Way] = {"MCP gateway": self._over_mcp}
         if rig.kafka:
@@ -55,7 +55,8 @@ class Interfaces:
             (await self._browser.post("/console/sign-in", data={"token": STAFF_TOKEN})).release()
             if kafka := self._rig.kafka:
                 self._producer = await stack.enter_async_context(AIOKafkaProducer(bootstrap_servers=kafka.bootstrap))
-                self._ended = await stack.enter_async_context(reading(kafka.bootstrap, RUNS_TOPIC))
+                consumer = await stack.enter_async_context(reading(kafka.bootstrap, RUNS_TOPIC))
+                stack.callback(asyncio.create_task(self._listen(consumer)).cancel)
             try:
                 yield
             except BenchmarkError:
@@ -93,10 +94,15 @@ class Interfaces:
         id = secrets.token_hex(8)
         event = {"specversion": "1.0", "type": "asked", "source": "/tour", "id": id, "data": _new_run(agent, script)}
         await self._producer.send_and_wait(RETURNS_TOPIC, json.encode(event))
-        while True:
-            run = json.decode((await asyncio.wait_for(self._ended.getone(), 60)).value)["data"]
-            if run["cause"] and run["cause"]["id"] == id:
-                return _require_done(run["output"] or run["detail"])
+        while (run := await asyncio.wait_for(self._triggered.get(), 60))["cause"]["id"] != id:
+            pass
+        _require_done(run["output"] or run["detail"])
+
+    async def _listen(self, consumer: AIOKafkaConsumer) -> None:
+        """It never pauses, or the consumer would wait half a second on the partitions that hold nothing."""
+        async for record in consumer:
+            if (run := json.decode(record.value)["data"])["cause"]:
+                self._triggered.put_nowait(run)
 
     async def _by_sdk(self, agent: str, script: Script) -> None:
         run = await self._sdk.start(agent, json.encode(script).decode(), context=_context(), wait=60, until="final")
