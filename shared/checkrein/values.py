@@ -18,6 +18,7 @@ MAX_DEPTH = 64
 MAX_ARGUMENT_CHARACTERS = 256_000
 MAX_RESULT_BYTES = 32_000
 
+_GROUPS = (dict, list)
 _canonical = msgspec.json.Encoder(order="sorted")
 
 
@@ -54,7 +55,7 @@ def parse_arguments(text: str) -> dict[str, Any]:
 def parse_leniently(text: str) -> Any:
     """Read what a tool or a model server answered: as JSON where it is JSON, and otherwise as text."""
     try:
-        value = _lenient.decode(text.removeprefix("\ufeff"))
+        value = _decoded(text.removeprefix("\ufeff"))
     except (ValueError, RecursionError):
         return text
     return text if _too_deep(value, text) else value
@@ -100,6 +101,13 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
+def _decoded(text: str) -> Any:
+    try:
+        return msgspec.json.decode(text)
+    except ValueError:  # It may be JSON but for NaN, a huge number, a raw line break or a lone surrogate.
+        return _lenient.decode(text)
+
+
 def _finite_or_text(text: str) -> float | str:
     return number if math.isfinite(number := float(text)) else text
 
@@ -109,7 +117,7 @@ def _too_deep(value: Any, text: str) -> bool:
         return False
     level = [value]
     for _ in range(MAX_DEPTH + 1):
-        groups = [item.values() if isinstance(item, dict) else item for item in level if isinstance(item, dict | list)]
+        groups = [item.values() if isinstance(item, dict) else item for item in level if isinstance(item, _GROUPS)]
         if not groups:
             return False
         level = [item for group in groups for item in group]
