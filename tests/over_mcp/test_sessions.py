@@ -22,7 +22,8 @@ from checkrein_executor.tools.mcp_connection import pin_of
 from tests.over_mcp import till
 
 SERVER = {"command": [sys.executable, till.__file__], "tool": "pay", "pin": pin_of(types.Tool(**till.TOOL))}
-TOOLS = {"pay": {}, "pay_too": {}, "pay_abroad": {"env": {"COUNTRY": "fr"}}, "pay_afresh": {"reuse": False}}
+TOOLS = {"pay": {}, "pay_too": {}, "pay_abroad": {"env": {"COUNTRY": "fr"}}}
+TOOLS |= {"pay_afresh": {"reuse": "never"}, "pay_widely": {"reuse": "tenant"}}
 
 
 class Till:
@@ -32,9 +33,9 @@ class Till:
         (config := folder / "checkrein.yaml").write_text(json.dumps({"tools": tools}))
         self.executor = Executor(load_config(config), None, Ed25519PrivateKey.generate().public_key())
 
-    async def attempt(self, tool="pay", tenant="default", seconds=20, **arguments):
-        subject, now = Subject("run_1", tenant, "shop", "support", "1" * 32), time.time()
-        work = Attempt(subject, {}, "run_1.1.0", 1, tool, arguments, now, now + seconds, "model")
+    async def attempt(self, tool="pay", tenant="default", requester="shop", context=None, seconds=20, **arguments):
+        subject, now = Subject("run_1", tenant, requester, "support", "1" * 32), time.time()
+        work = Attempt(subject, context or {}, "run_1.1.0", 1, tool, arguments, now, now + seconds, "model")
         [attempted] = [each async for each in self.executor.perform(work)]
         return attempted.outcome
 
@@ -73,7 +74,23 @@ async def test_tools_share_a_process_only_within_a_tenant_and_with_the_same_gran
 
     assert [await shop.pay(), await shop.pay("pay_too")] == [first, first]
     assert len({first, *others}) == 5
-    await ended(others[-1])
+    assert not any(map(is_alive, others[-2:]))
+
+
+async def test_another_requester_or_customer_shares_a_process_only_if_the_tool_allows_it(shop):
+    callers = [("default", "shop", {"customer": 1}), ("default", "shop", {"customer": 2}), ("default", "desk", {})]
+
+    assert len({await shop.pay("pay", *caller) for caller in callers * 2}) == 3
+    [shared] = {await shop.pay("pay_widely", *caller) for caller in callers}
+    assert await shop.pay("pay_widely", "other") != shared
+
+
+async def test_a_server_that_hung_between_calls_is_replaced_within_the_attempt(shop, monkeypatch):
+    monkeypatch.setattr(mcp_sessions, "GREETING_SECONDS", 0.1)
+    os.kill(first := await shop.pay(label="a"), signal.SIGSTOP)
+
+    assert await shop.pay(label="b") != first
+    assert shop.calls == ["a", "b"]
 
 
 async def test_a_server_that_died_between_calls_is_replaced_within_the_attempt(shop):
@@ -115,7 +132,7 @@ async def test_an_idle_server_ends_but_not_one_at_work(shop, monkeypatch):
 async def test_the_longest_idle_server_makes_room_and_all_end_with_the_executor(shop, monkeypatch):
     monkeypatch.setattr(mcp_sessions, "MAX_IDLE_PROGRAMS", 2)
     oldest, *kept = [await shop.pay("pay", tenant) for tenant in "abc"]
-    await ended(oldest)
+    assert not is_alive(oldest)
     assert all(map(is_alive, kept))
 
     await shop.cleanup.aclose()

@@ -11,7 +11,7 @@ from checkrein.config.schema import Tool
 from checkrein.config.tools.mcp import KEY_IN_META, Mcp
 from checkrein.redaction.credentials import secrets_among
 from checkrein.text.cuts import start_of
-from checkrein.values import parse_leniently, to_json
+from checkrein.values import digest, parse_leniently, to_json
 from checkrein_executor.messages import Attempt, Outcome
 from checkrein_executor.tools.masking import masked
 from checkrein_executor.tools.mcp_connection import TurnedAwayError, explain, first_cause, pin_of
@@ -39,9 +39,9 @@ class McpRuntime(Runtime):
         )
 
     async def run(self, attempt: Attempt) -> AsyncIterator[Outcome]:
-        outcome, sent = TOO_LATE, False
+        outcome, sent = None, False
         trace = attempt.traceparent()
-        lease = self._sessions.lease(self._mcp, attempt.subject.tenant, {"traceparent": trace})
+        lease = self._sessions.lease(self._mcp, self._circle(attempt), {"traceparent": trace})
         try:
             async with asyncio.timeout(attempt.deadline - self._clock()), lease as (session, tools):
                 if {pin_of(tool) for tool in tools if tool.name == self._mcp.tool} != {self._mcp.pin}:
@@ -49,12 +49,18 @@ class McpRuntime(Runtime):
                 elif self._clock() < attempt.deadline:
                     sent = True
                     outcome = await self._call(session, attempt, trace)
-        except Exception as error:
-            outcome = self._failure(error, sent=sent)
-        yield outcome
+        except Exception as error:  # An answer stands, even if time then runs out while a program ends.
+            outcome = outcome or self._failure(error, sent=sent)
+        yield outcome or TOO_LATE
 
     async def close(self) -> None:
         await self._sessions.close()
+
+    def _circle(self, attempt: Attempt) -> str:
+        subject = attempt.subject
+        if self._mcp.reuse == "tenant":
+            return subject.tenant
+        return digest(subject.tenant, subject.requester, attempt.context)
 
     async def _call(self, session: ClientSession, attempt: Attempt, trace: str) -> Outcome:
         meta = {"traceparent": trace} | ({} if self._effect == "read" else {KEY_IN_META: attempt.call_id})

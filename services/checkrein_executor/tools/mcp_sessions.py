@@ -1,7 +1,7 @@
 """Sessions with MCP servers, kept between calls.
 
-A session serves one tenant, and one call at a time. It is kept only if that call got its answer, so whatever ends a
-session touches no other call.
+A session serves one circle of runs, which may see what it remembers, and one call at a time. It is kept only if that
+call got its answer, so whatever ends a session touches no other call.
 """
 
 import asyncio
@@ -19,6 +19,7 @@ from checkrein.errors import CheckreinError
 from checkrein_executor.tools.mcp_connection import connect, list_tools
 
 IDLE_SECONDS = 60.0
+GREETING_SECONDS = 2.0
 MAX_IDLE_PROGRAMS = 16
 MAX_IDLE_CONNECTIONS = 64
 
@@ -26,17 +27,17 @@ MAX_IDLE_CONNECTIONS = 64
 class _Kept:
     """The SDK must be entered and left by one task, so each session has its own. It ends at its scope's deadline."""
 
-    def __init__(self, server: Mcp, tenant: str, folder: Path) -> None:
-        self.server, self.tenant, self.scope = server, tenant, anyio.CancelScope()
+    def __init__(self, server: Mcp, circle: str, folder: Path) -> None:
+        self.server, self.circle, self.scope = server, circle, anyio.CancelScope()
         self.headers: dict[str, str] = {}
         self.failure: Exception | None = None
         self.session: ClientSession | None = None
         self.settled = asyncio.Event()
         self.task = asyncio.create_task(self._hold(folder), context=Context())
 
-    def serves(self, server: Mcp, tenant: str) -> bool:
-        ours = self.tenant, self.server.url, self.server.headers, self.server.command, self.server.env
-        return ours == (tenant, server.url, server.headers, server.command, server.env)
+    def serves(self, server: Mcp, circle: str) -> bool:
+        ours = self.circle, self.server.url, self.server.headers, self.server.command, self.server.env
+        return ours == (circle, server.url, server.headers, server.command, server.env)
 
     async def end(self) -> None:
         self.scope.cancel()
@@ -62,44 +63,48 @@ class Sessions:
 
     @asynccontextmanager
     async def lease(
-        self, server: Mcp, tenant: str, headers: dict[str, str]
+        self, server: Mcp, circle: str, headers: dict[str, str]
     ) -> AsyncIterator[tuple[ClientSession, list[types.Tool]]]:
         """A session, and the tools that it has just listed. If the block raises, the session has ended by then."""
         tools = None
-        if server.reuse and (kept := self._take(server, tenant)):
-            with suppress(Exception):  # It broke while it was idle, and no call has gone into it.
-                tools = await _greet(kept, headers)
+        if server.reuse != "never" and (kept := self._take(server, circle)):
+            with suppress(Exception):  # It broke or hung while it was idle, and no call has gone into it.
+                async with asyncio.timeout(GREETING_SECONDS):
+                    tools = await _greet(kept, headers)
         if tools is None:
-            tools = await _greet(kept := self._start(server, tenant), headers)
+            tools = await _greet(kept := self._start(server, circle), headers)
         assert kept
         async with _using(kept) as session:
             yield session, tools
-        self._put_back(kept, IDLE_SECONDS if server.reuse else 0)
+        # The call holds its place among the processes until a program that is not kept has ended.
+        if surplus := kept if server.reuse == "never" else self._put_back(kept):
+            await surplus.end()
 
     async def close(self) -> None:
         await asyncio.gather(*(kept.end() for kept in self._open))
 
-    def _start(self, server: Mcp, tenant: str) -> _Kept:
-        self._open.add(kept := _Kept(server, tenant, self._folder))
+    def _start(self, server: Mcp, circle: str) -> _Kept:
+        self._open.add(kept := _Kept(server, circle, self._folder))
         kept.task.add_done_callback(lambda _: self._open.remove(kept))
         return kept
 
-    def _take(self, server: Mcp, tenant: str) -> _Kept | None:
+    def _take(self, server: Mcp, circle: str) -> _Kept | None:
         """The one that was used last, so that those which a burst left over run out."""
         self._idle = [kept for kept in self._idle if not (kept.scope.cancel_called or kept.task.done())]
-        if kept := next((kept for kept in reversed(self._idle) if kept.serves(server, tenant)), None):
+        if kept := next((kept for kept in reversed(self._idle) if kept.serves(server, circle)), None):
             self._idle.remove(kept)
             kept.scope.deadline = math.inf
         return kept
 
-    def _put_back(self, kept: _Kept, seconds: float) -> None:
-        kept.scope.deadline = anyio.current_time() + seconds
-        if seconds:
-            self._idle.append(kept)
+    def _put_back(self, kept: _Kept) -> _Kept | None:
+        """Returns the one that must make room, if any."""
+        kept.scope.deadline = anyio.current_time() + IDLE_SECONDS
+        self._idle.append(kept)
         alike = [each for each in self._idle if bool(each.server.url) == bool(kept.server.url)]
-        if len(alike) > (MAX_IDLE_CONNECTIONS if kept.server.url else MAX_IDLE_PROGRAMS):
-            self._idle.remove(alike[0])
-            alike[0].scope.cancel()
+        if len(alike) <= (MAX_IDLE_CONNECTIONS if kept.server.url else MAX_IDLE_PROGRAMS):
+            return None
+        self._idle.remove(alike[0])
+        return alike[0]
 
 
 async def _greet(kept: _Kept, headers: dict[str, str]) -> list[types.Tool]:

@@ -1,10 +1,19 @@
 """The sections for MCP, both ways: a tool that an MCP server provides, and an agent that is open to outside callers."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, SecretStr, model_validator
 
-from checkrein.config.fields import HeaderName, HeaderValue, Seconds, Section, VariableName, WebAddress, matching
+from checkrein.config.fields import (
+    AnyCase,
+    HeaderName,
+    HeaderValue,
+    Seconds,
+    Section,
+    VariableName,
+    WebAddress,
+    matching,
+)
 
 COLLECT_TOOL = "checkrein_collect"
 KEY_IN_META = "checkrein/key"
@@ -31,7 +40,7 @@ class Mcp(McpServer):
     tool: Annotated[str, Field(min_length=1)]
     pin: Annotated[str, matching(r"sha256:[0-9a-f]{64}", "this is not a pin. `checkrein import mcp` prints it")]
     atomic: bool = False
-    reuse: bool = True
+    reuse: AnyCase[Literal["never", "caller", "tenant"]] = "caller"
 
 
 class Direct(Section):
