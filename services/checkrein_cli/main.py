@@ -18,7 +18,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     # httpx would import its own command line, and with it rich and click wherever those are installed.
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]  # None makes that import fail at once.
-    gc.set_threshold(100_000)  # Imports and a long config make far more than the usual 700 objects.
+    gc.set_threshold(100_000)  # A long config or one batch holds far more than the usual 700 objects.
     try:
         options = build_parser().parse_args(arguments)
         # Only the chosen command's module is imported, which keeps every other command quick to start.

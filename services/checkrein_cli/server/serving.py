@@ -83,7 +83,6 @@ async def _serve(names: list[str], config_path: Path, host: str, port: int) -> N
         server, stop = _Server(options), _stop_on_signal()
         # What start-up made lives on, and the collector need not look at it again.
         gc.freeze()
-        gc.set_threshold(100_000)  # One large batch holds more than the usual 700 objects, and frees them itself.
         gc.enable()
         async with asyncio.TaskGroup() as tasks:
             stepping = tasks.create_task(assembly.shell.run()) if assembly.shell else None

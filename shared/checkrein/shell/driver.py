@@ -14,7 +14,10 @@ from sqlalchemy.sql.compiler import SQLCompiler
 
 
 def among(column: ColumnElement[str], name: str, dialect: Dialect) -> ColumnElement[bool]:
-    """`column IN` the list of this name. The list is one parameter, so that one statement serves for any length."""
+    """`column IN` the list of this name. The list is one parameter, so that one statement serves for any length.
+
+    No item may hold NUL: PostgreSQL refuses that, and SQLite reads no further.
+    """
     if dialect.name == "postgresql":
         return column == any_(bindparam(name, type_=postgresql.ARRAY(Text)))
     return column.in_(select(func.json_each(bindparam(name)).table_valued("value")))
