@@ -7,7 +7,7 @@ import pytest
 
 from checkrein.errors import CheckreinError, ConfigError, UnavailableError
 from checkrein.settings import KafkaSecurity
-from checkrein.shell import database
+from checkrein.shell import postgres as postgres_store
 from checkrein.shell.kafka import connection as client
 from deploy.local import Authority, Kafka, Platform, Postgres
 from deploy.local.platform import CHECKREIN
@@ -63,7 +63,7 @@ async def connect(servers, **security):
 
 async def is_encrypted(url):
     query = "SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()"
-    postgres = database.Postgres(url)
+    postgres = postgres_store.Postgres(url)
     try:
         return await postgres.read(lambda connection: connection.exec_driver_sql(query).scalar())
     finally:
