@@ -9,7 +9,7 @@ import socket
 from collections.abc import Iterator
 from contextlib import AsyncExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import uvicorn
 import uvloop
@@ -28,6 +28,7 @@ from checkrein_gateway.mcp_door import add_mcp
 # A little over a tool's default timeout, so that a call under way ends with a known outcome.
 DRAIN_SECONDS = 35
 BACKLOG = 4096
+COLLECT_SECONDS = 60
 
 log = logging.getLogger("checkrein")
 
@@ -90,12 +91,14 @@ async def _serve(names: list[str], config_path: Path, host: str, port: int) -> N
             if assembly.shell and assembly.kafka:
                 await assembly.kafka.subscribe(assembly.shell, tasks)
             reloading = tasks.create_task(keep_reloading(assembly, reload, tasks))
+            collecting = tasks.create_task(_keep_collecting())
             answering = tasks.create_task(server.serve([listener]))
             log.info("serving %s at http://%s:%d", ", ".join(names), host, listener.getsockname()[1])
             for warning in assembly.warnings:
                 log.warning("%s", warning)
             await stop.wait()
             reloading.cancel()
+            collecting.cancel()
             await _drain(assembly)
             server.should_exit = True
             await answering
@@ -104,6 +107,13 @@ async def _serve(names: list[str], config_path: Path, host: str, port: int) -> N
         if assembly.shell:
             with suppress(UnavailableError, ConflictError):
                 await assembly.shell.resign()
+
+
+async def _keep_collecting() -> NoReturn:
+    """The collector counts objects, not bytes. A few cycles that each hold much would take hours to wake it."""
+    while True:
+        await asyncio.sleep(COLLECT_SECONDS)
+        gc.collect()
 
 
 async def _drain(assembly: Assembly) -> None:

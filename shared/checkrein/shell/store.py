@@ -175,11 +175,16 @@ class Store:
 
 def _purge(connection: Connection, table: Table, tenant: str, run_ids: list[str]) -> list[Key]:
     """Returns the states among the rows, which the cache must forget."""
-    statement = delete(table).where(table.c.run_id.in_(run_ids))
+    found = fetch(connection, _delete_by_run(table, connection.dialect), {"run_ids": run_ids, "tenant": tenant})
+    return [(table, id) for (id,) in found]
+
+
+@cache
+def _delete_by_run(table: Table, dialect: Dialect) -> Delete:
+    statement = delete(table).where(among(table.c.run_id, "run_ids", dialect))
     if "id" not in table.c:
-        connection.execute(statement)
-        return []
-    return [(table, id) for id in connection.scalars(statement.where(table.c.tenant == tenant).returning(table.c.id))]
+        return statement
+    return statement.where(table.c.tenant == bindparam("tenant")).returning(table.c.id)
 
 
 def _hold_unchanged(connection: Connection, batch: Batch) -> None:
