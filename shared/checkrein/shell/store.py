@@ -15,6 +15,7 @@ from sqlalchemy import (
     Integer,
     Select,
     Table,
+    UpdateBase,
     bindparam,
     case,
     delete,
@@ -180,7 +181,7 @@ def _purge(connection: Connection, table: Table, tenant: str, run_ids: list[str]
 
 
 @cache
-def _delete_by_run(table: Table, dialect: Dialect) -> Delete:
+def _delete_by_run(table: Table, dialect: Dialect) -> UpdateBase:
     statement = delete(table).where(among(table.c.run_id, "run_ids", dialect))
     if "id" not in table.c:
         return statement
