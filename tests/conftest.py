@@ -1,14 +1,24 @@
-"""Servers that are slow to start, shared by the whole session. A test that stops one starts it again."""
+"""Servers that are slow to start. The tests of one folder share them, and keep apart by using orders of their own.
 
+A folder gets a platform by defining `config`, and may redefine `variables`, `replicas` and `topics`. A test that asks
+for `platform` or `api` then runs in both modes, unless it is marked `only_on_kafka` or `only_embedded`.
+"""
+
+import secrets
 import signal
 
 import pytest
 
-from deploy.local import Kafka, Postgres
+from deploy.local import Kafka, Platform, Postgres
 from deploy.local.bubblewrap import provide_bubblewrap
 from tests.world import World
 
 pytest.register_assert_rewrite("tests.e2e.api")
+
+from tests.e2e.api import Api  # noqa: E402 - Its assertions are rewritten only if it is imported after that.
+from tests.e2e.topics import Topics  # noqa: E402 - As above.
+
+TOOLS_THAT_RAISE = ("python_tools.py", "careless_tools.py")
 
 
 def pytest_configure():
@@ -18,9 +28,17 @@ def pytest_configure():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """The tests of one folder share their servers, so they stay together when several workers run."""
+    """The tests of one folder stay together when several workers run."""
     for item in items:
         item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_protocol(item, nextitem):
+    """Each folder is a session of its own, so no test depends on which folders its worker happened to run before."""
+    if nextitem and nextitem.path.parent != item.path.parent:
+        return item.ihook.pytest_runtest_protocol(item=item, nextitem=None)
+    return None
 
 
 @pytest.fixture(scope="session")
@@ -36,6 +54,7 @@ def bubblewrap():
 
 @pytest.fixture(scope="session")
 def kafka(tmp_path_factory):
+    """A platform's topics have fixed names, so a folder's second split platform needs a broker of its own."""
     with Kafka(tmp_path_factory.mktemp("kafka")) as kafka:
         yield kafka
 
@@ -44,3 +63,66 @@ def kafka(tmp_path_factory):
 def postgres(tmp_path_factory):
     with Postgres(tmp_path_factory.mktemp("postgres")) as postgres:
         yield postgres
+
+
+@pytest.fixture(scope="session")
+def topics(kafka):
+    return Topics(kafka.bootstrap)
+
+
+@pytest.fixture(scope="session")
+def variables(world):
+    return {"WORLD_URL": world.url}
+
+
+@pytest.fixture(scope="session")
+def replicas():
+    return {}
+
+
+@pytest.fixture(scope="session")
+def embedded(config, variables, tmp_path_factory):
+    with Platform(config, tmp_path_factory.mktemp("embedded"), variables) as platform:
+        yield platform
+
+
+@pytest.fixture(scope="session")
+def split(config, variables, kafka, topics, postgres, replicas, tmp_path_factory):
+    folder, database_url = tmp_path_factory.mktemp("split"), postgres.create_database("split")
+    with Platform(config, folder, variables, kafka.bootstrap, database_url, replicas) as platform:
+        yield platform
+
+
+@pytest.fixture
+def tended(world):
+    """Yields a platform for one test. It must log no traceback but a tool's own, and is then made whole again."""
+
+    def tend(platform):
+        replicas = [(service, number) for service, ports in platform.ports.items() for number in range(len(ports))]
+        logged = {each: len(platform.log(*each)) for each in replicas}
+        yield platform
+        world.release()
+        for service, number in replicas:
+            if not platform.processes[service][number].running:
+                platform.start(service, number)
+        for each, length in logged.items():
+            tracebacks = platform.log(*each)[length:].split("Traceback")[1:]
+            assert [text for text in tracebacks if not any(tools in text for tools in TOOLS_THAT_RAISE)] == []
+
+    return tend
+
+
+@pytest.fixture(params=["embedded", "split"])
+def platform(request, tended):
+    yield from tended(request.getfixturevalue(request.param))
+
+
+@pytest.fixture
+def order():
+    return f"order-{secrets.token_hex(6)}"
+
+
+@pytest.fixture
+def api(platform, order):
+    with Api(platform.url, order) as api:
+        yield api

@@ -28,10 +28,14 @@ class LocalError(Exception):
 
 
 def free_port() -> int:
-    """Return an unused loopback port, never the same one twice."""
-    while not is_free(port := _PORTS.pop()):
-        pass
-    return port
+    """Return an unused loopback port, which no other program that uses this function gets until this one ends."""
+    while True:
+        # Its server may start much later, or restart, so the same number in UDP is held as a reservation.
+        with socket.socket(type=socket.SOCK_DGRAM) as reservation, suppress(OSError):
+            reservation.bind(("127.0.0.1", port := _PORTS.pop()))
+            if is_free(port):
+                reservation.detach()
+                return port
 
 
 def is_free(port: int) -> bool:

@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import secrets
 from pathlib import Path
 
 import pytest
@@ -15,41 +14,13 @@ from checkrein.audit.signatures import Notary
 from checkrein.resources import ChainHead, Checkpoint, moment
 from checkrein.trust.keys import CHECKPOINT_PRIVATE, CHECKPOINT_PUBLIC, checkpoint_key, ensure_keys
 from checkrein_cli.main import main
-from deploy.local import Kafka, Platform
-from tests.e2e.api import Api, body, eventually, only_embedded, only_on_kafka, problem
-from tests.e2e.topics import Topics
+from tests.e2e.api import body, eventually, only_embedded, only_on_kafka, problem
 from tests.world import call
 
-CONFIG = Path(__file__).with_name("checkrein.yaml")
 
-
-@pytest.fixture(scope="module")
-def embedded(world, tmp_path_factory):
-    with Platform(CONFIG, tmp_path_factory.mktemp("embedded"), {"WORLD_URL": world.url}) as platform:
-        yield platform
-
-
-@pytest.fixture(scope="module")
-def split(world, postgres, tmp_path_factory):
-    """It has a broker of its own, since the platform of other tests reads the same topics."""
-    folder, database_url = tmp_path_factory.mktemp("split"), postgres.create_database("audit")
-    with (
-        Kafka(folder / "kafka") as kafka,
-        Platform(CONFIG, folder, {"WORLD_URL": world.url}, kafka.bootstrap, database_url) as platform,
-    ):
-        platform.topics = Topics(kafka.bootstrap)
-        yield platform
-
-
-@pytest.fixture(params=["embedded", "split"])
-def platform(request):
-    return request.getfixturevalue(request.param)
-
-
-@pytest.fixture
-def api(platform):
-    with Api(platform.url, secrets.token_hex(6)) as api:
-        yield api
+@pytest.fixture(scope="session")
+def config():
+    return Path(__file__).with_name("checkrein.yaml")
 
 
 @pytest.fixture
@@ -137,13 +108,13 @@ def test_each_service_records_its_config_without_secrets_or_other_tenants(api):
 
 
 @only_on_kafka
-def test_with_the_audit_service_down_nothing_is_lost(platform, api, checkrein):
+def test_with_the_audit_service_down_nothing_is_lost(topics, platform, api, checkrein):
     platform.terminate("audit")
     runs = [approved_refund(api) for _ in range(3)]
     platform.start("audit")
     for run in runs:
         api.recorded(run, "run.started", "call.refused", "approval.approved", "call.succeeded", "run.completed")
-    events = eventually(lambda: platform.topics.events("checkrein.checkpoints"))
+    events = eventually(lambda: topics.events("checkrein.checkpoints"))
     Path("kept.jsonl").write_text("\n".join(map(json.dumps, events)))
     save(checkrein, "a.jsonl", "export")
     code, said = checkrein("audit", "verify", "a.jsonl", "--checkpoint", "kept.jsonl", "--json")

@@ -11,9 +11,9 @@ RUNS = 200
 
 
 @only_on_kafka
-def test_racing_runs_never_exceed_a_daily_cap_or_a_concurrency_limit(api, broker, world, order):
+def test_racing_runs_never_exceed_a_daily_cap_or_a_concurrency_limit(api, kafka, world, order):
     api.run(call("get_order", order_id=order))  # The group can be described only once it exists.
-    eventually(lambda: shares(broker), lambda found: len(found) == 2 and all(found))
+    eventually(lambda: shares(kafka), lambda found: len(found) == 2 and all(found))
     world.plan(order, "pay", *[Reply(delay_seconds=0.06)] * RUNS)
     payouts = [call(tool, order_id=order, amount=99.99) for tool in ("unthrottled_payout", "payout")]
 

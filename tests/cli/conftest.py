@@ -4,7 +4,6 @@ import json
 import os
 import socket
 import subprocess
-import uuid
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,9 +35,9 @@ def clean_slate(tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def server(world, tmp_path_factory):
+def server(variables, tmp_path_factory):
     config = Path(__file__).with_name("checkrein.yaml")
-    with Platform(config, tmp_path_factory.mktemp("server"), {"WORLD_URL": world.url}) as platform:
+    with Platform(config, tmp_path_factory.mktemp("server"), variables) as platform:
         yield platform
 
 
@@ -54,11 +53,6 @@ def signed_in(server, monkeypatch):
 def shop(signed_in):
     with Client() as client:
         yield client
-
-
-@pytest.fixture
-def order():
-    return uuid.uuid4().hex
 
 
 @pytest.fixture

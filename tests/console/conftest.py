@@ -6,17 +6,16 @@ from contextlib import ExitStack
 import pytest
 
 from tests.console import stage
-from tests.e2e.api import Api
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def platform(world, tmp_path_factory):
     with stage.running(tmp_path_factory.mktemp("console"), world) as platform:
         yield platform
         assert "Traceback" not in platform.log("gateway")
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def browser():
     """Playwright keeps an event loop in this thread, so it must end before another folder's async tests begin."""
     with stage.chromium() as browser:
@@ -28,13 +27,7 @@ def order():
     return f"order-{''.join(secrets.choice('abcdefghjk') for _ in range(12))}"
 
 
-@pytest.fixture
-def api(platform, order):
-    with Api(platform.url, order) as api:
-        yield api
-
-
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def profiles(browser, platform):
     """Two pages that tests take turns with, since a new profile costs more than most tests."""
     return [stage.new_page(browser, platform.url) for _ in range(2)]

@@ -9,7 +9,7 @@ from aiokafka.admin import AIOKafkaAdminClient
 from deploy.local import Platform
 from tests.deployment.past import CONFIG, Past
 from tests.e2e.api import Api, eventually
-from tests.e2e.topics import Topics, cloud_event, damaged
+from tests.e2e.topics import cloud_event, damaged
 
 STATEFUL = ("planner", "executor", "approval", "audit")
 TRIGGER = "restore.returns"
@@ -30,8 +30,7 @@ class Database:
 
 
 @pytest.fixture(scope="module")
-def topics(kafka):
-    topics = Topics(kafka.bootstrap)
+def topics(topics):
     topics.create(TRIGGER)
     return topics
 
@@ -46,12 +45,6 @@ def platform(world, kafka, topics, database, tmp_path):
     with Platform(CONFIG, tmp_path, {"WORLD_URL": world.url}, kafka.bootstrap, database.url) as platform:
         yield platform
         assert [name for name in STATEFUL if "Traceback" in platform.log(name)] == []
-
-
-@pytest.fixture
-def api(platform):
-    with Api(platform.url, None) as api:
-        yield api
 
 
 def stops(api):

@@ -15,19 +15,18 @@ class Past:
 
     def __init__(self, api, world):
         self._api, self._world, self._prefix = api, world, secrets.token_hex(4)
+        self._names = set()
 
     def order(self, name):
+        self._names.add(name)
         return f"{self._prefix}-{name}"
 
     def start(self, name, tool, **options):
         return self._api.start(call(tool, order_id=self.order(name)), key=self.order(name), **options)
 
     def effects(self):
-        changes = (each for each in self._world.ledger if each.action != "get_order")
-        prefix = self.order("")
-        return Counter(
-            (each.order_id.removeprefix(prefix), each.action) for each in changes if each.order_id.startswith(prefix)
-        )
+        seen = ((name, action) for name in self._names for action in self._world.actions(self.order(name)))
+        return Counter(each for each in seen if each[1] != "get_order")
 
     def before_the_backup(self):
         api = self._api

@@ -46,18 +46,6 @@ def embedded(config, variables, tmp_path):
         yield platform
 
 
-@pytest.fixture
-def platform(request, world):
-    platform = request.getfixturevalue(request.param)
-    yield platform
-    world.release()
-    for service, replicas in platform.processes.items():
-        for replica, process in enumerate(replicas):
-            if not process.running:
-                platform.start(service, replica)
-            assert "Traceback" not in platform.log(service, replica)
-
-
 def administer(broker, operation):
     async def connected():
         admin = AIOKafkaAdminClient(bootstrap_servers=broker.bootstrap)

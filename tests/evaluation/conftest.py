@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.cli.conftest import checkrein, dead_url, order  # noqa: F401 - These are fixtures.
+from tests.cli.conftest import checkrein, dead_url  # noqa: F401 - These are fixtures.
 
 CONFIG = Path(__file__).with_name("checkrein.yaml")
 

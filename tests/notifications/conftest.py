@@ -6,12 +6,14 @@ from pathlib import Path
 
 import pytest
 
-from deploy.local import Authority, Kafka, Platform
+from deploy.local import Authority, Platform
 from examples.serving import in_background
-from tests.e2e.api import Api
 from tests.notifications.receivers import Hooks, MailServer
 
-CONFIG = Path(__file__).with_name("checkrein.yaml")
+
+@pytest.fixture(scope="session")
+def config():
+    return Path(__file__).with_name("checkrein.yaml")
 
 
 @pytest.fixture(scope="session")
@@ -59,33 +61,12 @@ def folder(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def embedded(variables, folder):
-    with Platform(CONFIG, folder, variables) as platform:
-        yield platform
-        assert "Traceback" not in platform.log("approval")
-
-
-@pytest.fixture(scope="module")
-def broker(tmp_path_factory):
-    """Not the session's: two platforms on one broker would read each other's inboxes."""
-    with Kafka(tmp_path_factory.mktemp("broker")) as broker:
-        yield broker
-
-
-@pytest.fixture(scope="module")
-def split(variables, broker, postgres, tmp_path_factory):
-    database_url = postgres.create_database("notifications")
-    with Platform(CONFIG, tmp_path_factory.mktemp("split"), variables, broker.bootstrap, database_url) as platform:
+def embedded(config, variables, folder):
+    with Platform(config, folder, variables) as platform:
         yield platform
         assert "Traceback" not in platform.log("approval")
 
 
 @pytest.fixture
-def order():
-    return f"order-{secrets.token_hex(6)}"
-
-
-@pytest.fixture
-def api(embedded, order):
-    with Api(embedded.url, order) as api:
-        yield api
+def platform(embedded):
+    return embedded

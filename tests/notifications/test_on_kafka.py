@@ -10,21 +10,20 @@ import pytest
 from deploy.local import Process
 from examples.serving import in_background
 from examples.tickets.api import application
-from tests.e2e.api import Api, body, eventually
+from tests.e2e.api import body, eventually
 from tests.e2e.topics import Topics
 from tests.world import USUAL, Reply, call
 
 
 @pytest.fixture
-def api(split, order):
-    with Api(split.url, order) as api:
-        yield api
+def platform(split, tended):
+    yield from tended(split)
 
 
 @pytest.fixture
-def tickets(split, broker, variables, tmp_path):
+def tickets(split, kafka, variables, tmp_path):
     with in_background(application("ticket-key")) as url:
-        command = [sys.executable, "-m", "examples.tickets.bridge", "--kafka", broker.bootstrap, "--tickets", url]
+        command = [sys.executable, "-m", "examples.tickets.bridge", "--kafka", kafka.bootstrap, "--tickets", url]
         env = os.environ | {"TICKETS_KEY": "ticket-key", "TICKETS_SECRET": variables["TICKETS_SECRET"]}
         bridge = Process(command, tmp_path / "bridge.log", env, cwd=Path(__file__).parents[2])
         bridge.start()
@@ -35,14 +34,14 @@ def tickets(split, broker, variables, tmp_path):
             bridge.kill()
 
 
-def test_a_webhook_is_retried_and_carries_the_same_bytes_as_the_topic(api, broker, hooks, order):
+def test_a_webhook_is_retried_and_carries_the_same_bytes_as_the_topic(api, kafka, hooks, order):
     hooks.answer("desk", order, Reply(500))
     run = api.start(call("refund", order_id=order, account=2**63 + 1))
     eventually(lambda: hooks.seen("desk", order))
     hooks.answer("desk", order, USUAL)
     api.reject(run)
     sent = {hooks.take("desk", order, event).body for event in ("requested", "rejected")}
-    topics = Topics(broker.bootstrap)
+    topics = Topics(kafka.bootstrap)
     topics.event("checkrein.approvals", "checkrein.approval.rejected", run_id=run["id"])
     assert sent == {each.value for each in topics.records("checkrein.approvals") if order.encode() in each.value}
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import secrets
 from pathlib import Path
 
 import pytest
@@ -13,7 +12,7 @@ from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart
 from pydantic_ai.models.function import FunctionModel
 
 from deploy.local import Platform
-from tests.e2e.api import Api, effects, eventually, problem
+from tests.e2e.api import effects, eventually, problem
 from tests.over_mcp.visitor import ask, collect, run_of, visit
 from tests.world import HANG_UP, HOLD, Reply
 
@@ -28,20 +27,9 @@ def embedded(world, tmp_path_factory):
 
 
 @pytest.fixture
-def order():
-    return f"order-{secrets.token_hex(6)}"
-
-
-@pytest.fixture
 def platform(embedded):
     yield embedded
     assert "Traceback" not in embedded.log("gateway")
-
-
-@pytest.fixture
-def api(platform, order):
-    with Api(platform.url, order) as api:
-        yield api
 
 
 @pytest.fixture

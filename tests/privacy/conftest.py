@@ -12,15 +12,12 @@ import asyncpg
 import pytest
 
 from checkrein import Client
-from deploy.local import Kafka, Platform
 from examples.serving import in_background
 from tests.e2e.api import eventually
-from tests.e2e.conftest import api, order  # noqa: F401 - Fixtures.
-from tests.e2e.topics import Topics
 from tests.telemetry.receiver import Receiver
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def config(tmp_path_factory):
     """A copy, so that `reconfigure` can put files beside it."""
     folder = tmp_path_factory.mktemp("config")
@@ -28,52 +25,23 @@ def config(tmp_path_factory):
     return Path(shutil.copy(Path(__file__).with_name("checkrein.yaml"), folder))
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def receiver():
     receiver = Receiver()
     with in_background(receiver.application) as receiver.url:
         yield receiver
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def variables(world, receiver):
     spans = {"OTEL_EXPORTER_OTLP_ENDPOINT": receiver.url, "OTEL_BSP_SCHEDULE_DELAY": "50"}
     return {"WORLD_URL": world.url, "SHOP_KEY": secrets.token_hex(12), "CHECKREIN_LOG_LEVEL": "debug", **spans}
 
 
-@pytest.fixture(scope="package")
-def embedded(config, variables, tmp_path_factory):
-    with Platform(config, tmp_path_factory.mktemp("embedded"), variables) as platform:
-        yield platform
-
-
-@pytest.fixture(scope="package")
-def own_kafka(tmp_path_factory):
-    """The platform's topics have fixed names, so two platforms cannot share a broker."""
-    with Kafka(tmp_path_factory.mktemp("kafka")) as kafka:
-        yield kafka
-
-
-@pytest.fixture(scope="package")
-def topics(own_kafka):
-    topics = Topics(own_kafka.bootstrap)
+@pytest.fixture(scope="session")
+def topics(topics):
     topics.create("privacy.tickets")
     return topics
-
-
-@pytest.fixture(scope="package")
-def split(config, variables, own_kafka, postgres, topics, tmp_path_factory):
-    folder, database_url = tmp_path_factory.mktemp("split"), postgres.create_database("privacy")
-    with Platform(config, folder, variables, own_kafka.bootstrap, database_url) as platform:
-        yield platform
-
-
-@pytest.fixture(params=["embedded", "split"])
-def platform(request):
-    platform = request.getfixturevalue(request.param)
-    yield platform
-    for service in platform.processes:
-        assert [each for each in platform.log(service).split("Traceback")[1:] if "careless_tools" not in each] == []
 
 
 @pytest.fixture

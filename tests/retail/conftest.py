@@ -20,7 +20,7 @@ class Task:
     calls: list
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def folder():
     root = os.environ.get("CHECKREIN_TEST_DATA")
     if not root or not (folder := Path(root, "tau2-retail")).is_dir():
@@ -28,14 +28,14 @@ def folder():
     return folder
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def database(folder):
     text = (folder / "db.json").read_bytes()
     yield (database := json.loads(text))
     assert database == json.loads(text), "a shop has changed a record that all shops share"
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def tasks(folder, database):
     return [
         Task(
@@ -47,13 +47,13 @@ def tasks(folder, database):
     ]
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def mall(folder):
     with Mall() as mall:
         yield mall
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def api(mall, tmp_path_factory):
     with _serve(mall, tmp_path_factory.mktemp("retail"), confirm_within="10m") as api:
         yield api

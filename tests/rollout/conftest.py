@@ -1,22 +1,17 @@
 """One platform for each mode. A test may change its config, and the next one finds the usual again."""
 
-import secrets
-
 import pytest
 
-from tests.e2e.api import Api
-from tests.e2e.topics import Topics
 from tests.rollout.deployment import Deployment, usual_config
 
 
-@pytest.fixture(scope="module")
-def topics(kafka):
-    topics = Topics(kafka.bootstrap)
+@pytest.fixture(scope="session")
+def topics(topics):
     topics.create("rollout.returns", "rollout.tickets")
     return topics
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def embedded(world, tmp_path_factory):
     with Deployment(tmp_path_factory.mktemp("rollout"), {"WORLD_URL": world.url}) as platform:
         yield platform
@@ -40,14 +35,3 @@ def platform(request, world):
     platform.reload()
     logs = [process.log.read_text() for replicas in platform.processes.values() for process in replicas]
     assert not any("Traceback" in log for log in logs), logs
-
-
-@pytest.fixture
-def order():
-    return f"order-{secrets.token_hex(6)}"
-
-
-@pytest.fixture
-def api(platform, order):
-    with Api(platform.url, order) as api:
-        yield api

@@ -1,6 +1,5 @@
 """A real identity provider, and what a platform that trusts it needs."""
 
-import secrets
 from pathlib import Path
 
 import pytest
@@ -30,8 +29,3 @@ def config():
 @pytest.fixture(scope="session")
 def variables(world, provider):
     return {"WORLD_URL": world.url, "ISSUER": provider.issuer}
-
-
-@pytest.fixture
-def order():
-    return f"order-{secrets.token_hex(6)}"

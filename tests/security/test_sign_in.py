@@ -3,7 +3,7 @@
 import pytest
 
 from deploy.local import Platform
-from tests.e2e.api import Api, body, eventually, problem
+from tests.e2e.api import body, eventually, problem
 from tests.world import call
 
 
@@ -12,12 +12,6 @@ def platform(config, variables, tmp_path_factory):
     with Platform(config, tmp_path_factory.mktemp("platform"), variables) as platform:
         yield platform
         assert "Traceback" not in platform.log("all")
-
-
-@pytest.fixture
-def api(platform, order):
-    with Api(platform.url, order) as api:
-        yield api
 
 
 @pytest.fixture

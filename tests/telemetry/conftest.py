@@ -1,17 +1,13 @@
 """One platform for each mode, both sending their spans to one receiver."""
 
 import json
-import secrets
 from pathlib import Path
 
 import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from deploy.local import Platform
 from examples.serving import in_background
-from tests.e2e.api import Api
-from tests.e2e.topics import Topics
 from tests.telemetry.receiver import Receiver
 
 CONFIG = Path(__file__).with_name("checkrein.yaml")
@@ -55,25 +51,17 @@ def variables(world, receiver):
 
 
 @pytest.fixture(scope="session")
-def embedded(variables, tmp_path_factory):
-    with Platform(CONFIG, tmp_path_factory.mktemp("telemetry"), variables) as platform:
-        yield platform
-
-
-@pytest.fixture(scope="module")
-def topics(kafka):
-    topics = Topics(kafka.bootstrap)
+def topics(topics):
     topics.create(TOPIC)
     return topics
 
 
-@pytest.fixture
-def order():
-    return f"order-{secrets.token_hex(6)}"
+@pytest.fixture(scope="session")
+def config():
+    return CONFIG
 
 
 @pytest.fixture
-def api(embedded, order):
-    with Api(embedded.url, order) as api:
-        yield api
+def platform(embedded):
+    yield embedded
     assert "could not be observed" not in embedded.log("all")

@@ -10,7 +10,7 @@ from ruamel.yaml import YAML
 
 from deploy.local import SERVICES, Platform
 from deploy.local.prometheus import MONITORING, Prometheus
-from tests.e2e.api import Api, eventually, problem
+from tests.e2e.api import eventually, problem
 from tests.e2e.topics import STRUCTURED, cloud_event, damaged
 from tests.telemetry.conftest import CONFIG, TOKEN, TOPIC, logged, scrape
 from tests.world import HOLD, call
@@ -41,9 +41,8 @@ def query(split, tmp_path_factory):
 
 
 @pytest.fixture
-def api(split, query, order):
-    with Api(split.url, order) as api:
-        yield api
+def platform(split, query):
+    return split
 
 
 def outline(spans, parent):

@@ -1,14 +1,13 @@
 """Operations, `select`, `errors` and OAuth in a whole platform."""
 
 import json
-import secrets
 from pathlib import Path
 
 import pytest
 from aiohttp import web
 
 from deploy.local import Platform
-from tests.e2e.api import Api, codes, state
+from tests.e2e.api import codes, state
 from tests.world import HANG_UP, Reply, World, call
 
 SECRET, TOKEN = "the-client-secret", "the-access-token"
@@ -35,17 +34,6 @@ def platform(world, tmp_path_factory):
     variables = {"WORLD_URL": world.url, "TOKEN_URL": f"{world.url}/token", "CLIENT_SECRET": SECRET}
     with Platform(Path(__file__).with_name("checkrein.yaml"), tmp_path_factory.mktemp("web"), variables) as platform:
         yield platform
-
-
-@pytest.fixture
-def order():
-    return secrets.token_hex(6)
-
-
-@pytest.fixture
-def api(platform, order):
-    with Api(platform.url, order) as api:
-        yield api
 
 
 def test_select_trims_for_the_model_but_not_for_facts_or_the_undo(api, world, order):
