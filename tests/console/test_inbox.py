@@ -61,8 +61,9 @@ def test_rejecting_by_keyboard_tells_the_model_why(visit, api, world, order):
     for key in ("Enter", "Tab"):
         page.keyboard.press(key)
     page.keyboard.type("No receipt.")
-    for key in ("Tab", "Enter"):
-        page.keyboard.press(key)
+    page.keyboard.press("Tab")
+    with page.expect_navigation():  # A click waits for the next page, but a key does not.
+        page.keyboard.press("Enter")
 
     api.finish(run)
     assert refunded(world, order) == []
