@@ -7,7 +7,7 @@ from typing import Any, Literal
 from msgspec import Struct, field
 
 from checkrein.config.fields import EffectKind
-from checkrein.messages import HaltRequested, Mandate, Permit
+from checkrein.messages import HaltRequested, Mandate, Permit, Subject
 from checkrein.resources import Effect, Outcome, Reason
 from checkrein.shell.brakes import Slots
 from checkrein.shell.state import RunState, State
@@ -178,8 +178,7 @@ class Ledger(RunState, omit_defaults=True):
         return tenant if self.unknown_call() else None, tenant if self.refusals else None, self.refusals
 
     def audience(self) -> str:
-        """The same for runs that may see each other's results: those of one requester, with one context."""
-        return digest(self.subject.requester, self.mandate.context)[:32]
+        return audience_of(self.subject, self.mandate.context)
 
     def distrust(self, sources: Iterable[str]) -> None:
         self.untrusted = list(dict.fromkeys((*self.untrusted, *sources)))
@@ -203,3 +202,8 @@ class Claim(State):
 
     def is_held(self, now: float) -> bool:
         return self.outcome not in ("not_done", "undone") and (self.until is None or now < self.until)
+
+
+def audience_of(subject: Subject, context: dict[str, Any]) -> str:
+    """The same for runs that may see each other's results: those of one requester, with one context."""
+    return digest(subject.tenant, subject.requester, context)[:32]

@@ -33,4 +33,4 @@ def check(step: Step, ledger: Ledger, tool: str) -> Denial | None:
 
 
 def _closure_id(ledger: Ledger, tool: str) -> str:
-    return digest(ledger.subject.tenant, ledger.audience(), tool)
+    return digest(ledger.audience(), tool)

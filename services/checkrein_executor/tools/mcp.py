@@ -11,7 +11,8 @@ from checkrein.config.schema import Tool
 from checkrein.config.tools.mcp import KEY_IN_META, Mcp
 from checkrein.redaction.credentials import secrets_among
 from checkrein.text.cuts import start_of
-from checkrein.values import digest, parse_leniently, to_json
+from checkrein.values import parse_leniently, to_json
+from checkrein_executor.ledger import audience_of
 from checkrein_executor.messages import Attempt, Outcome
 from checkrein_executor.tools.masking import masked
 from checkrein_executor.tools.mcp_connection import TurnedAwayError, explain, first_cause, pin_of
@@ -41,7 +42,9 @@ class McpRuntime(Runtime):
     async def run(self, attempt: Attempt) -> AsyncIterator[Outcome]:
         outcome, sent = None, False
         trace = attempt.traceparent()
-        lease = self._sessions.lease(self._mcp, self._circle(attempt), {"traceparent": trace})
+        subject = attempt.subject
+        audience = subject.tenant if self._mcp.reuse == "tenant" else audience_of(subject, attempt.context)
+        lease = self._sessions.lease(self._mcp, audience, {"traceparent": trace})
         try:
             async with asyncio.timeout(attempt.deadline - self._clock()), lease as (session, tools):
                 if {pin_of(tool) for tool in tools if tool.name == self._mcp.tool} != {self._mcp.pin}:
@@ -55,12 +58,6 @@ class McpRuntime(Runtime):
 
     async def close(self) -> None:
         await self._sessions.close()
-
-    def _circle(self, attempt: Attempt) -> str:
-        subject = attempt.subject
-        if self._mcp.reuse == "tenant":
-            return subject.tenant
-        return digest(subject.tenant, subject.requester, attempt.context)
 
     async def _call(self, session: ClientSession, attempt: Attempt, trace: str) -> Outcome:
         meta = {"traceparent": trace} | ({} if self._effect == "read" else {KEY_IN_META: attempt.call_id})

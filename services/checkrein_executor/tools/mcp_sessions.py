@@ -1,6 +1,6 @@
 """Sessions with MCP servers, kept between calls.
 
-A session serves one circle of runs, which may see what it remembers, and one call at a time. It is kept only if that
+A session serves one audience of runs, which may see what it remembers, and one call at a time. It is kept only if that
 call got its answer, so whatever ends a session touches no other call.
 """
 
@@ -27,17 +27,17 @@ MAX_IDLE_CONNECTIONS = 64
 class _Kept:
     """The SDK must be entered and left by one task, so each session has its own. It ends at its scope's deadline."""
 
-    def __init__(self, server: Mcp, circle: str, folder: Path) -> None:
-        self.server, self.circle, self.scope = server, circle, anyio.CancelScope()
+    def __init__(self, server: Mcp, audience: str, folder: Path) -> None:
+        self.server, self.audience, self.scope = server, audience, anyio.CancelScope()
         self.headers: dict[str, str] = {}
         self.failure: Exception | None = None
         self.session: ClientSession | None = None
         self.settled = asyncio.Event()
         self.task = asyncio.create_task(self._hold(folder), context=Context())
 
-    def serves(self, server: Mcp, circle: str) -> bool:
-        ours = self.circle, self.server.url, self.server.headers, self.server.command, self.server.env
-        return ours == (circle, server.url, server.headers, server.command, server.env)
+    def serves(self, server: Mcp, audience: str) -> bool:
+        ours = self.audience, self.server.url, self.server.headers, self.server.command, self.server.env
+        return ours == (audience, server.url, server.headers, server.command, server.env)
 
     async def end(self) -> None:
         self.scope.cancel()
@@ -63,16 +63,16 @@ class Sessions:
 
     @asynccontextmanager
     async def lease(
-        self, server: Mcp, circle: str, headers: dict[str, str]
+        self, server: Mcp, audience: str, headers: dict[str, str]
     ) -> AsyncIterator[tuple[ClientSession, list[types.Tool]]]:
         """A session, and the tools that it has just listed. If the block raises, the session has ended by then."""
         tools = None
-        if server.reuse != "never" and (kept := self._take(server, circle)):
+        if server.reuse != "never" and (kept := self._take(server, audience)):
             with suppress(Exception):  # It broke or hung while it was idle, and no call has gone into it.
                 async with asyncio.timeout(GREETING_SECONDS):
                     tools = await _greet(kept, headers)
         if tools is None:
-            tools = await _greet(kept := self._start(server, circle), headers)
+            tools = await _greet(kept := self._start(server, audience), headers)
         assert kept
         async with _using(kept) as session:
             yield session, tools
@@ -83,15 +83,15 @@ class Sessions:
     async def close(self) -> None:
         await asyncio.gather(*(kept.end() for kept in self._open))
 
-    def _start(self, server: Mcp, circle: str) -> _Kept:
-        self._open.add(kept := _Kept(server, circle, self._folder))
+    def _start(self, server: Mcp, audience: str) -> _Kept:
+        self._open.add(kept := _Kept(server, audience, self._folder))
         kept.task.add_done_callback(lambda _: self._open.remove(kept))
         return kept
 
-    def _take(self, server: Mcp, circle: str) -> _Kept | None:
+    def _take(self, server: Mcp, audience: str) -> _Kept | None:
         """The one that was used last, so that those which a burst left over run out."""
         self._idle = [kept for kept in self._idle if not (kept.scope.cancel_called or kept.task.done())]
-        if kept := next((kept for kept in reversed(self._idle) if kept.serves(server, circle)), None):
+        if kept := next((kept for kept in reversed(self._idle) if kept.serves(server, audience)), None):
             self._idle.remove(kept)
             kept.scope.deadline = math.inf
         return kept
