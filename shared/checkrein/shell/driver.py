@@ -23,10 +23,14 @@ def among(column: ColumnElement[str], name: str, dialect: Dialect) -> ColumnElem
     return column.in_(select(func.json_each(bindparam(name)).table_valued("value")))
 
 
+def driver_of(connection: Connection) -> Any:
+    return connection.connection.dbapi_connection
+
+
 def fetch(connection: Connection, statement: ClauseElement, values: Mapping[str, object]) -> Sequence[Any]:
     sql, defaults = _compiled(statement, connection.dialect)
     given = [values.get(name, default) for name, default in defaults]
-    driver: Any = connection.connection.dbapi_connection
+    driver = driver_of(connection)
     if connection.dialect.name == "postgresql":
         return list(driver.run_async(lambda asyncpg: asyncpg.fetch(sql, *given)))
     return list(driver.execute(sql, [json.encode(each).decode() if type(each) is list else each for each in given]))
@@ -35,7 +39,7 @@ def fetch(connection: Connection, statement: ClauseElement, values: Mapping[str,
 def execute(connection: Connection, statement: ClauseElement, rows: Sequence[tuple[Any, ...]]) -> None:
     """Once for each row of values, which are in the order of the statement's parameters."""
     sql, _ = _compiled(statement, connection.dialect)
-    driver: Any = connection.connection.dbapi_connection
+    driver = driver_of(connection)
     if connection.dialect.name == "postgresql":
         driver.run_async(lambda asyncpg: asyncpg.executemany(sql, rows))
     else:

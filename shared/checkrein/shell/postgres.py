@@ -14,6 +14,7 @@ from sqlalchemy.util import greenlet_spawn
 
 from checkrein.errors import ConfigError, UnavailableError, summarize
 from checkrein.shell.database import ConflictError, Database, T
+from checkrein.shell.driver import driver_of
 
 # While a table is small, one index looks as good as another. A plan that was kept would go on reading the wrong one.
 PLAN_SECONDS = 3
@@ -88,7 +89,7 @@ class Postgres(Database):
 
     def _use(self, work: Callable[[Connection], T]) -> T:
         with self._engine.sync_engine.connect() as connection:
-            driver: Any = connection.connection.dbapi_connection
+            driver = driver_of(connection)
             try:
                 return work(connection)
             except _REFUSALS:
@@ -117,8 +118,7 @@ class Postgres(Database):
 
 
 def _command(connection: Connection, sql: str) -> None:
-    driver: Any = connection.connection.dbapi_connection
-    driver.run_async(lambda asyncpg: asyncpg.execute(sql))
+    driver_of(connection).run_async(lambda asyncpg: asyncpg.execute(sql))
 
 
 def _refuse_if_closed(connection: Any, *_: object) -> None:

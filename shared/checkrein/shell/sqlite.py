@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 from sqlalchemy import URL, Connection, NullPool, create_engine
 from sqlalchemy.exc import DataError, DBAPIError, IntegrityError
@@ -16,6 +16,7 @@ from sqlalchemy.exc import DataError, DBAPIError, IntegrityError
 from checkrein.errors import ConfigError, UnavailableError, summarize
 from checkrein.settings import SQLITE_FILE
 from checkrein.shell.database import ConflictError, Database, T
+from checkrein.shell.driver import driver_of
 
 # Handing a commit to a thread and back costs about as much as one that is this quick.
 QUICK_COMMIT_SECONDS = 0.001
@@ -66,7 +67,7 @@ class Sqlite(Database):
             ):
                 self._writer.exec_driver_sql(f"PRAGMA {pragma}").close()
             self._reader.exec_driver_sql("PRAGMA query_only=ON")
-        self._driver: Any = self._writer.connection.dbapi_connection
+        self._driver = driver_of(self._writer)
 
     async def read(self, query: Callable[[Connection], T]) -> T:
         with self._translating():

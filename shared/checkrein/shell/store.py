@@ -46,7 +46,7 @@ class Store:
         self.cached = self._recent.get
         self._common: dict[Key, None] = {}
         self._wanted: set[Key] = set()
-        self._fetch: asyncio.Task[dict[Key, Row]] | None = None
+        self._loading: asyncio.Task[dict[Key, Row]] | None = None
 
     async def decide(self, batch: Batch) -> None:
         """Give a batch the rows that it asks for, until it has decided all of its messages."""
@@ -117,19 +117,19 @@ class Store:
         """Requests that want a row at the same moment share one query, which starts after each of them has asked."""
 
         async def load_wanted() -> dict[Key, Row]:
-            keys, self._wanted, self._fetch = self._wanted, set(), None
+            keys, self._wanted, self._loading = self._wanted, set(), None
             return await self.load(keys)
 
         self._wanted.add(key)
-        self._fetch = self._fetch or asyncio.create_task(load_wanted())
-        return (await asyncio.shield(self._fetch))[key]
+        self._loading = self._loading or asyncio.create_task(load_wanted())
+        return (await asyncio.shield(self._loading))[key]
 
     async def rows(
         self, statement: Select[*tuple[Any, ...]], parameters: Mapping[str, Any] | None = None
     ) -> Sequence[Any]:
         return await self.database.read(lambda connection: connection.execute(statement, parameters).all())
 
-    async def fetch(self, statement: Select[*tuple[Any, ...]], /, **values: object) -> Sequence[Any]:
+    async def _fetch(self, statement: Select[*tuple[Any, ...]], /, **values: object) -> Sequence[Any]:
         """As `rows` and quicker, for a statement that is built once and needs no value converted."""
         return await self.database.read(lambda connection: fetch(connection, statement, values))
 
@@ -152,16 +152,16 @@ class Store:
         """Up to `limit` states in order of id, and the cursor for the rest. A wanted value of None matches any."""
         given = {name: value for name, value in wanted.items() if value is not None}
         statement = _page(table, tuple(given), newest=newest, continued=bool(after))
-        rows = await self.fetch(statement, **given, after=after, limit=limit + 1)
+        rows = await self._fetch(statement, **given, after=after, limit=limit + 1)
         states = [decoder(kind).decode(body) for (body,) in rows[:limit]]
         return states, states[-1].id if len(rows) > limit else None
 
     async def owned(self, table: Table) -> Sequence[tuple[str, str]]:
         """The id and the owner of each state that has work under way."""
-        return await self.fetch(_owned(table))
+        return await self._fetch(_owned(table))
 
     async def due(self, table: Table, before: float, limit: int, since: float = -1e12) -> Sequence[tuple[str, float]]:
-        return await self.fetch(_due(table), since=since, before=before, limit=limit)
+        return await self._fetch(_due(table), since=since, before=before, limit=limit)
 
     async def renew_lease(self, leases: Table, worker: str, *, now: float, until: float) -> set[str]:
         """Extend a worker's lease, drop those that ran out, and return the workers that hold one."""
