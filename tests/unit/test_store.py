@@ -3,6 +3,7 @@
 import asyncio
 import json
 import random
+import sys
 import threading
 import time
 import uuid
@@ -217,3 +218,17 @@ async def test_the_first_read_after_a_restart_of_postgres_works(postgres):
     await asyncio.to_thread(postgres.start)
     assert await asyncio.gather(*(database.read(one) for _ in range(4))) == [1] * 4
     await database.close()
+
+
+async def test_a_purge_holds_on_to_none_of_its_ids(database):
+    store, run_id = Store(database), uuid.uuid4().hex
+
+    async def purge(run_id):
+        batch = await decided(store)
+        batch.purged[PAYLOADS, "default"].append(run_id)
+        await store.commit(batch)
+
+    await purge("the first compiles the statement")
+    references = sys.getrefcount(run_id)
+    await purge(run_id)
+    assert sys.getrefcount(run_id) == references
