@@ -6,6 +6,7 @@ for `platform` or `api` then runs in both modes, unless it is marked `only_on_ka
 
 import secrets
 import signal
+from collections import Counter
 
 import pytest
 
@@ -93,21 +94,23 @@ def split(config, variables, kafka, topics, postgres, replicas, tmp_path_factory
         yield platform
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def tended(world):
-    """Yields a platform for one test. It must log no traceback but a tool's own, and is then made whole again."""
+    """Yields a platform for one test, and makes it whole again. It must have logged no traceback but a tool's own."""
+    checked = Counter()
 
     def tend(platform):
-        replicas = [(service, number) for service, ports in platform.ports.items() for number in range(len(ports))]
-        logged = {each: len(platform.log(*each)) for each in replicas}
         yield platform
         world.release()
-        for service, number in replicas:
-            if not platform.processes[service][number].running:
-                platform.start(service, number)
-        for each, length in logged.items():
-            tracebacks = platform.log(*each)[length:].split("Traceback")[1:]
-            assert [text for text in tracebacks if not any(tools in text for tools in TOOLS_THAT_RAISE)] == []
+        unread = []
+        for service, processes in platform.processes.items():
+            for replica, process in enumerate(processes):
+                if not process.running:
+                    platform.start(service, replica)
+                unread.append(platform.log(service, replica)[checked[process] :])
+                checked[process] += len(unread[-1])
+        tracebacks = [text for log in unread for text in log.split("Traceback")[1:]]
+        assert [text for text in tracebacks if not any(tools in text for tools in TOOLS_THAT_RAISE)] == []
 
     return tend
 

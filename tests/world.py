@@ -62,6 +62,8 @@ class Reply:
     hang_up: bool = False
     applies: bool | None = None
     delay_seconds: float = 0
+    company: int = 0
+    """It is answered only once so many requests of its kind have been open at once."""
 
 
 USUAL = Reply()
@@ -245,6 +247,8 @@ class World:
         self._peaks[kind] = max(self._peaks[kind], self._open[kind])
         if reply.hold:
             await self._holds[order_id].wait()
+        while self._peaks[kind] < reply.company:  # noqa: ASYNC110 - Not worth an event for each kind.
+            await asyncio.sleep(0.01)
         if reply.delay_seconds:
             await asyncio.sleep(reply.delay_seconds)
         self._open[kind] -= 1

@@ -66,6 +66,7 @@ def test_an_approved_call_is_held_and_needs_no_second_approval(api, world, order
 
 
 def test_no_attempt_starts_once_a_stop_has_answered(api, world, order):
+    world.plan(order, "email", *[Reply()] * 400, *[Reply(delay_seconds=0.5)] * 680)  # No run may end before the stop.
     runs = api.race(12, [call("email", order_id=order, note=str(number)) for number in range(90)])
     eventually(lambda: len(world.received(order)) > 2 * len(runs))
     api.stop("all")

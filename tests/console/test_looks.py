@@ -48,7 +48,8 @@ def test_no_page_has_a_serious_violation_or_scrolls_sideways(visit, shop, look):
         examine(name)
     page.goto(pages["edit"])
     page.get_by_label("amount").fill("6")
-    page.keyboard.press("Enter")
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
     page.wait_for_selector("ins")
     examine("edit's review")
     page.click(".account")

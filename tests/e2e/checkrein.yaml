@@ -206,6 +206,7 @@ agents:
   few_rounds: {instructions: Be brief., tools: [email], limits: {rounds: 2}}
   few_tokens: {instructions: Be brief., tools: [email], limits: {tokens: 10000}}
   little_time: {instructions: Be quick., tools: [email, refund], limits: {time: 2s}}
+  some_time: {instructions: Be quick., tools: [refund], limits: {time: 6s}}
   tireless: {instructions: Go on., tools: [email], limits: {rounds: 201}}
   personal: {instructions: Ask and remember., questions: true, memory: {user: principal.name}}
   keyed: {instructions: Answer., model: keyed}

@@ -54,9 +54,9 @@ def test_the_time_limit_stops_a_run_until_it_is_raised(api, world, order):
 
 
 def test_waiting_for_a_person_does_not_count_against_the_time_limit(api, order):
-    run = api.start(call("refund", order_id=order), agent="little_time")
+    run = api.start(call("refund", order_id=order), agent="some_time")
     api.pending(run)
-    time.sleep(2.1)
+    time.sleep(6.1)
     api.approve(run)
 
     assert api.finish(run)["status"] == "completed"

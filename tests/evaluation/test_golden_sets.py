@@ -135,7 +135,7 @@ def test_cases_share_no_business_key_cap_budget_or_rate(evaluate):
 
 
 def test_cases_run_side_by_side(evaluate, world, order):
-    world.plan(order, "model", *[Reply(delay_seconds=0.2)] * 3)
+    world.plan(order, "model", *[Reply(company=3)] * 3)
 
     assert evaluate(*[refund(key=order)] * 3).code == 0
     assert world.peak(order, "model") == 3

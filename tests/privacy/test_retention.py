@@ -64,7 +64,6 @@ def test_an_event_starts_no_second_run_after_a_purge_and_old_dead_letters_go(
         return cloud_event(id, {"script": script(call("email", order_id=id), key=id)})
 
     reconfigure("planner", keep_runs="1s")
-    reconfigure("audit", keep_runs="3s")
     topics.send("privacy.tickets", event(order))
     eventually(lambda: world.actions(order))
     place = topics.send("privacy.tickets", b"{")
@@ -75,6 +74,7 @@ def test_an_event_starts_no_second_run_after_a_purge_and_old_dead_letters_go(
             if (each["topic"], each["offset"]) == (place[0], place[2])
         ]
     )
+    reconfigure("audit", keep_runs="1s")
     eventually(lambda: api.items("ops", "/v1/runs", cause_id=order) == [])
     eventually(lambda: tables_with(f"{letter['id'][-17:]}") == set())
     reconfigure("planner")

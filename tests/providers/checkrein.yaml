@@ -1,6 +1,7 @@
 models:
   default: {base_url: "${MODELS_URL}/default", model: plain, attempts: 2, breaker: false}
   hasty: {base_url: "${MODELS_URL}/hasty", model: plain, attempts: 1, timeout: 500ms, stream: true, breaker: false}
+  streamed: {base_url: "${MODELS_URL}/streamed", model: plain, stream: true}
   unstreamed: {base_url: "${MODELS_URL}/unstreamed", model: plain, stream: false}
   first:
     base_url: ${MODELS_URL}/first
@@ -55,6 +56,7 @@ tools:
 agents:
   support: {instructions: Help., tools: [look, pay]}
   hasty: {instructions: Help., tools: [look, pay], model: hasty}
+  streamed: {instructions: Help., model: streamed}
   unstreamed: {instructions: Help., model: unstreamed}
   backed: {instructions: Help., tools: [look, pay], model: first}
   fragile: {instructions: Help., model: fragile}

@@ -138,7 +138,7 @@ def test_a_stream_that_only_keeps_alive_meets_the_deadline(api, start, gate):
 
 
 def test_a_model_is_streamed_only_if_the_run_or_its_config_asks_and_it_can_be(api, start, models, order):
-    for fields in ({}, {"stream": True}, {"agent": "hasty"}, {"agent": "unstreamed", "stream": True}):
+    for fields in ({}, {"stream": True}, {"agent": "streamed"}, {"agent": "unstreamed", "stream": True}):
         assert api.finish(start(whole("Hi."), **fields))["output"] == "Hi."
 
     assert [each.body.get("stream") for each in models.asked(order)] == [None, True, True, None]

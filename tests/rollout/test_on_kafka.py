@@ -21,7 +21,7 @@ CLIENTS = 24
 
 @contextmanager
 def load(api, agent, order):
-    """Yields the runs that have ended so far, by order. Each sends one email."""
+    """Yields the runs that have ended so far, by an order that ends in its starting time. Each sends one email."""
     ended, enough = {}, Event()
 
     def keep_running(client):
@@ -68,9 +68,9 @@ def test_under_load_a_bad_canary_is_withdrawn_once_for_all_replicas(platform, ap
     with load(api, "bad", order) as ended:
         [canary] = eventually(lambda: api.items("ops", "/v1/canaries"), lambda seen: seen[0]["status"] == "withdrawn")
         more(ended, 2 * CLIENTS)
-        before = set(ended)
+        settled_at = time.monotonic_ns()
         more(ended, 80)
-    assert {run["version"] for own, run in ended.items() if own not in before} == {"base"}
+    assert {run["version"] for own, run in ended.items() if int(own.rpartition("-")[2]) > settled_at} == {"base"}
     assert canary["candidate"]["failures"] == canary["candidate"]["runs"] >= 5
     assert canary["incumbent"]["failures"] == 0
     [record] = eventually(lambda: api.items("auditor", "/v1/audit/records", type="canary.withdrawn"))

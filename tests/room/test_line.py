@@ -16,7 +16,7 @@ RUNS = 12
 async def test_a_process_has_no_more_calls_in_flight_than_its_setting_and_all_get_their_turn(tmp_path, slow):
     rig = Rig(tmp_path, 0)
     rig.variables = {"CHECKREIN_MAX_TASKS": str(TASKS)}
-    setattr(rig.world, slow, 0.03)
+    setattr(rig.world, slow, 0.15)
     async with rig.running("embedded"):
         await asyncio.gather(*(rig.run("auto", rig.world.new_task()) for _ in range(RUNS)))
     rig.world.check_ledger()

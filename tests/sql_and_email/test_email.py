@@ -37,7 +37,7 @@ def test_other_recipients_and_hidden_headers_are_refused(tool, mailbox):
         ({"subject": "refuse"}, "failed", 0),
         ({"seconds": -1}, "retry", 0),
         ({"subject": "hang up"}, "unknown", 1),
-        ({"subject": "stay silent", "seconds": 0.7}, "unknown", 1),
+        ({"subject": "stay silent", "seconds": 4}, "unknown", 1),
     ],
 )
 async def test_only_a_mail_that_was_provably_not_taken_counts_as_not_sent(tool, mailbox, change, kind, taken):
