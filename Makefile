@@ -46,7 +46,7 @@ format: $(DEV) ## Sort imports and format the code
 bench: $(DEV) ## Measure throughput, latency, CPU and memory (ARGS=--help: more)
 	$(BIN)/python -m benchmarks $(ARGS)
 
-compare: $(DEV) ## Run the same job on Restate and DBOS, in alternating rounds
+compare: $(DEV) ## Run the same job on Restate, DBOS and LangGraph, in alternating rounds
 	$(BIN)/python -m benchmarks.peers $(ARGS)
 
 soak: $(DEV) ## Keep a load up for 30 minutes, and fail if memory, latency or the outbox grows

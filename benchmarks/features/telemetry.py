@@ -9,7 +9,7 @@ from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
 from benchmarks.harness.figures import BenchmarkError, Figure, percentile_ms
-from benchmarks.harness.load import IN_FLIGHT, drive
+from benchmarks.harness.load import IN_FLIGHT, drive, metered
 from benchmarks.harness.rig import Rig
 
 LOAD_SECONDS = 5
@@ -25,11 +25,8 @@ async def telemetry(folder: Path, scale: float) -> AsyncIterator[Figure]:
             async with rig.running("embedded"):
                 job = partial(rig.api.run, "auto")
                 await drive(rig, job, IN_FLIGHT, rig.seconds / 4)
-                before = rig.cpu_seconds()["Checkrein"]
-                runs = len(await drive(rig, job, IN_FLIGHT, rig.seconds))
-                yield Figure(
-                    f"tracing {name}: CPU per run", 1000 * (rig.cpu_seconds()["Checkrein"] - before) / runs, "ms"
-                )
+                load = await metered(rig, job, IN_FLIGHT, rig.seconds)
+                yield Figure(f"tracing {name}: CPU per run", load.cpu_ms_per_run["Checkrein"], "ms")
                 took = [await _scrape_seconds(rig) for _ in range(SCRAPES)]
                 yield Figure(f"tracing {name}: a scrape, p50", percentile_ms(took, 50), "ms")
 

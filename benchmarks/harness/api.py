@@ -2,6 +2,8 @@
 
 import asyncio
 import secrets
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from io import BytesIO
 from typing import Any
 
@@ -13,7 +15,7 @@ from benchmarks.harness.figures import BenchmarkError
 SHOP_TOKEN, STAFF_TOKEN = "token-of-shop", "token-of-staff"
 PATIENCE_SECONDS = 300
 POLL_SECONDS = 0.02
-_UNTIL_FINAL = "wait=60&until=final"
+UNTIL_FINAL = "wait=60&until=final"
 
 
 class Api:
@@ -23,7 +25,7 @@ class Api:
     async def run(self, agent: str, task: str) -> str:
         """Take a run to its end, approving its call if the agent needs that. Returns the run's id."""
         if agent != "approval":
-            run = await self.ask(self._token, f"/v1/runs?{_UNTIL_FINAL}", {"agent": agent, "input": task})
+            run = await self.ask(self._token, f"/v1/runs?{UNTIL_FINAL}", {"agent": agent, "input": task})
             return str(run["id"]) if run["status"] == "completed" else await self.finish(run["id"])
         run_id = await self.start(agent, task)
         if not (pending := (await self.ask(STAFF_TOKEN, f"/v1/approvals?run_id={run_id}&wait=60"))["items"]):
@@ -33,12 +35,15 @@ class Api:
         return await self.finish(run_id)
 
     async def follow(self, task: str) -> str:
-        """Take a streamed run to its end by reading its events."""
-        run = await self.ask(self._token, "/v1/runs", {"agent": "auto", "input": task, "stream": True})
+        return (await self.stream({"agent": "auto", "input": task}))[0]
+
+    async def stream(self, new_run: dict[str, object]) -> tuple[str, bytes]:
+        """Take a streamed run to its end by reading its events. Returns its id, and those."""
+        run = await self.ask(self._token, "/v1/runs", new_run | {"stream": True})
         async with self._session.get(f"/v1/runs/{run['id']}/events", headers=_headers(self._token)) as response:
-            if b'"status":"completed"' not in await response.read():
-                raise BenchmarkError(f"The events of {run['id']} did not end with its completion.")
-        return str(run["id"])
+            if b'"status":"completed"' not in (events := await response.read()):
+                raise BenchmarkError(f"The events of {run['id']} did not end with its completion: {events[-400:]!r}")
+        return run["id"], events
 
     async def start(self, agent: str, task: str) -> str:
         return str((await self.ask(self._token, "/v1/runs", {"agent": agent, "input": task}))["id"])
@@ -70,7 +75,7 @@ class Api:
 
     async def finish(self, run_id: str) -> str:
         async with asyncio.timeout(PATIENCE_SECONDS):
-            while (run := await self.ask(self._token, f"/v1/runs/{run_id}?{_UNTIL_FINAL}"))["status"] != "completed":
+            while (run := await self.ask(self._token, f"/v1/runs/{run_id}?{UNTIL_FINAL}"))["status"] != "completed":
                 if run["status"] not in ("queued", "running", "waiting"):
                     raise BenchmarkError(f"{run_id} is {run['status']}: {run['detail']}")
         return run_id
@@ -91,6 +96,14 @@ class Api:
         headers = _headers(token) | ({"Idempotency-Key": secrets.token_hex(16)} if body else {})
         async with self._session.request(method, path, data=data, headers=headers) as response:
             return await _content(response)
+
+
+@asynccontextmanager
+async def signed_in(url: str, **options: Any) -> AsyncIterator[aiohttp.ClientSession]:
+    """The console, as the staff's browser has it."""
+    async with aiohttp.ClientSession(url, cookie_jar=aiohttp.CookieJar(unsafe=True), **options) as browser:
+        (await browser.post("/console/sign-in", data={"token": STAFF_TOKEN})).release()
+        yield browser
 
 
 def _headers(token: str) -> dict[str, str]:

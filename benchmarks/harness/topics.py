@@ -1,12 +1,18 @@
 """Kafka, as a business system uses it."""
 
-from collections.abc import AsyncIterator
+import asyncio
+import secrets
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from typing import Any
 
-from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
+from msgspec import json
 
+from benchmarks.harness.api import PATIENCE_SECONDS
+from checkrein.messages import RUNS_TOPIC
 from checkrein.shell.kafka.connection import OWN_TOPICS, PARTITIONS
 
 RETURNS_TOPIC = "shop.returns"
@@ -36,6 +42,32 @@ async def reading(bootstrap: str, *topics: str) -> AsyncIterator[AIOKafkaConsume
         for partition, end in (await consumer.end_offsets(partitions)).items():
             consumer.seek(partition, end)
         yield consumer
+
+
+@asynccontextmanager
+async def triggering(bootstrap: str) -> AsyncIterator[Callable[[object], Awaitable[Any]]]:
+    """Yields a function that publishes a business event with this data, and returns its run once Kafka tells of it."""
+    waiting: dict[str, asyncio.Future[Any]] = {}
+
+    async def listen() -> None:
+        """It never pauses, or the consumer would wait half a second on the partitions that hold nothing."""
+        async for record in consumer:
+            run = json.decode(record.value)["data"]
+            if run["cause"] and (ended := waiting.pop(run["cause"]["id"], None)):
+                ended.set_result(run)
+
+    async def trigger(data: object) -> Any:
+        event = {"specversion": "1.0", "type": "returned", "source": "/shop", "id": (id := secrets.token_hex(8))}
+        ended = waiting[id] = asyncio.get_running_loop().create_future()
+        await producer.send_and_wait(RETURNS_TOPIC, json.encode(event | {"data": data}))
+        return await asyncio.wait_for(ended, PATIENCE_SECONDS)
+
+    async with AIOKafkaProducer(bootstrap_servers=bootstrap) as producer, reading(bootstrap, RUNS_TOPIC) as consumer:
+        listener = asyncio.create_task(listen())
+        try:
+            yield trigger
+        finally:
+            listener.cancel()
 
 
 async def unread(consumer: AIOKafkaConsumer) -> list[ConsumerRecord]:

@@ -9,13 +9,14 @@ import time
 from collections import Counter, defaultdict, deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from itertools import count
 from typing import Any
 
-from aiohttp import web
 from msgspec import Raw, Struct, json
 
 from benchmarks.harness.figures import BenchmarkError
+from benchmarks.harness.wire import Connection, Request
 from deploy.local import free_port
 
 BACKLOG = 4096
@@ -97,33 +98,36 @@ class World:
 
     @asynccontextmanager
     async def serving(self) -> AsyncIterator[None]:
-        runner = web.ServerRunner(web.Server(self._answer, access_log=None), shutdown_timeout=0.1)
-        await runner.setup()
+        connections: set[Connection] = set()
+        connect = partial(Connection, self._answer, connections)
+        server = await asyncio.get_running_loop().create_server(connect, "127.0.0.1", self.port, backlog=BACKLOG)
         try:
-            await web.TCPSite(runner, "127.0.0.1", self.port, backlog=BACKLOG).start()
             yield
         finally:
-            await runner.cleanup()
+            server.close()
+            for connection in list(connections):
+                connection.close()
+            await server.wait_closed()
 
-    async def _answer(self, request: web.BaseRequest) -> web.Response:
-        if request.path.startswith("/orders/"):
-            self._reads[order_id := request.path.removeprefix("/orders/")] += 1
+    async def _answer(self, request: Request) -> tuple[bytes, bytes]:
+        if request.path.startswith(b"/orders/"):
+            self._reads[order_id := request.path.removeprefix(b"/orders/").decode()] += 1
             answer: object = {"order_id": order_id, **_ORDER}
             await self._delay(self.tool_seconds)
-        elif request.path == "/refunds":
-            order_id = json.decode(await request.read())["order_id"]
-            self.refunds[order_id].append(request.headers["Idempotency-Key"])
+        elif request.path == b"/refunds":
+            order_id = json.decode(request.body)["order_id"]
+            self.refunds[order_id].append(request.headers[b"idempotency-key"].decode())
             await self.answering.wait()
             await self._delay(self.tool_seconds)
             answer = {"id": f"refund-of-{order_id}"}
         else:
             self.round_seconds.append(time.perf_counter() - self._answered_at)
-            answer = completion = _complete(prompt := json.decode(await request.content.read(), type=_Prompt))
+            answer = completion = _complete(prompt := json.decode(request.body, type=_Prompt))
             await self._delay(self.thinking_seconds)
             self._answered_at = time.perf_counter()
             if prompt.stream:
-                return web.Response(body=_as_stream(completion), content_type="text/event-stream")
-        return web.Response(body=json.encode(answer), content_type="application/json")
+                return b"text/event-stream", _as_stream(completion)
+        return b"application/json", json.encode(answer)
 
     async def _delay(self, seconds: float) -> None:
         if seconds:

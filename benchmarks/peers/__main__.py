@@ -1,4 +1,4 @@
-"""Run the refund job on Checkrein, Restate and DBOS in alternating rounds, and print medians and ratios."""
+"""Run the refund job on Checkrein and its peers in alternating rounds, and print medians and ratios."""
 
 import argparse
 import sys

@@ -6,7 +6,7 @@ from functools import partial
 from statistics import median
 
 from benchmarks.harness.load import HARNESS, Load, System, metered
-from benchmarks.peers.runtimes import Dbos, Peer, Restate
+from benchmarks.peers.runtimes import Dbos, LangGraph, Peer, Restate
 
 BURST_RUNS = 2000
 LONG_ROUNDS = 200
@@ -28,7 +28,7 @@ class Row:
 
     @property
     def peers(self) -> tuple[type[Peer], ...]:
-        return (Restate,) if self.mode == "embedded" else (Dbos, Restate)
+        return (Restate,) if self.mode == "embedded" else (Dbos, LangGraph, Restate)
 
     @property
     def workers(self) -> int:

@@ -1,4 +1,4 @@
-"""Restate and DBOS as real processes, with the settings under which each is fastest on two cores. Both sync to disk."""
+"""The peers as real processes, with the settings under which each is fastest on two cores. All sync to disk."""
 
 import asyncio
 import os
@@ -24,7 +24,7 @@ from deploy.local.processes import answers, is_free
 
 
 class Peer(ABC):
-    """`in_flight` is the load that gives its best throughput. Neither peer gates, redacts or keeps an audit record."""
+    """`in_flight` is the load that gives its best throughput. No peer gates, redacts or keeps an audit record."""
 
     name: str
     in_flight: int
@@ -131,8 +131,8 @@ class Restate(Peer):
         return f"/restate/awakeables/{handle}/resolve"
 
 
-class Dbos(Peer):
-    name, in_flight = "DBOS", 32
+class Library(Peer):
+    """Workers that share a PostgreSQL database."""
 
     async def _start(self) -> list[str]:
         postgres = self._stack.enter_context(Postgres(self._folder))
@@ -140,8 +140,17 @@ class Dbos(Peer):
         self._env["DATABASE_URL"] = postgres.url
         ports = [free_port() for _ in range(self._workers)]
         for port in ports:
-            self._spawn(f"worker-{port}", [installing.python(), "on_dbos.py", str(port)], partial(answers, port, "/"))
+            command: list[str | Path] = [installing.python(), f"on_{self.name.lower()}.py", str(port)]
+            self._spawn(f"worker-{port}", command, partial(answers, port, "/"))
         return [f"http://127.0.0.1:{port}" for port in ports]
 
     def _decision_path(self, handle: str) -> str:
         return f"/decisions/{handle}"
+
+
+class Dbos(Library):
+    name, in_flight = "DBOS", 32
+
+
+class LangGraph(Library):
+    name, in_flight = "LangGraph", 16

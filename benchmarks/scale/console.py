@@ -10,7 +10,7 @@ from pathlib import Path
 
 import aiohttp
 
-from benchmarks.harness.api import STAFF_TOKEN
+from benchmarks.harness.api import signed_in
 from benchmarks.harness.figures import BenchmarkError, Figure, percentile_ms
 from benchmarks.harness.rig import Rig
 
@@ -51,9 +51,7 @@ async def console(folder: Path, scale: float) -> AsyncIterator[Figure]:
             "audit": "/console/audit",
             "a search of the record that finds none": "/console/audit?principal=nobody",
         }
-        jar = aiohttp.CookieJar(unsafe=True)
-        async with aiohttp.ClientSession(rig.platform.url, cookie_jar=jar, auto_decompress=False) as browser:
-            (await browser.post("/console/sign-in", data={"token": STAFF_TOKEN})).release()
+        async with signed_in(rig.platform.url, auto_decompress=False) as browser:
             load = partial(_load, browser)
             assets = [await load(f"/console/static/{name}") for name in ("console.css", "console.js", "icon.svg")]
             name, largest = f"console, {REAL_RUNS * (max(0, copies) + 1):,} runs", 0

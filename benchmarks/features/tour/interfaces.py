@@ -7,28 +7,23 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
 
-import aiohttp
-from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from msgspec import json
 
 from benchmarks.features.tour.stops import Script
 from benchmarks.features.tour.targets import DONE
-from benchmarks.harness.api import SHOP_TOKEN, STAFF_TOKEN
+from benchmarks.harness.api import SHOP_TOKEN, STAFF_TOKEN, UNTIL_FINAL, signed_in
 from benchmarks.harness.figures import BenchmarkError
 from benchmarks.harness.rig import Rig
-from benchmarks.harness.topics import RETURNS_TOPIC, reading
+from benchmarks.harness.topics import triggering
 from checkrein import AsyncClient
-from checkrein.messages import RUNS_TOPIC
 from deploy.local.platform import CHECKREIN
 
 Way = Callable[[str, Script], Awaitable[None]]
 
-_UNTIL_FINAL = "wait=60&until=final"
-
 
 class Interfaces:
     def __init__(self, rig: Rig) -> None:
-        self._rig, self._triggered = rig, asyncio.Queue[Any]()
+        self._rig = rig
         self.for_runs: dict[str, Way] = {"HTTP": self._over_http}
         self.for_calls: dict[str, Way] = {"MCP gateway": self._over_mcp}
         if rig.kafka:
@@ -50,13 +45,9 @@ class Interfaces:
             self.auditor = await stack.enter_async_context(AsyncClient(url, STAFF_TOKEN))
             http = await stack.enter_async_context(httpx2.AsyncClient(headers=headers, timeout=60, trust_env=False))
             self._mcp = await stack.enter_async_context(Client(streamable_http_client(f"{url}/mcp", http_client=http)))
-            jar = aiohttp.CookieJar(unsafe=True)
-            self._browser = await stack.enter_async_context(aiohttp.ClientSession(url, cookie_jar=jar))
-            (await self._browser.post("/console/sign-in", data={"token": STAFF_TOKEN})).release()
+            self._browser = await stack.enter_async_context(signed_in(url))
             if kafka := self._rig.kafka:
-                self._producer = await stack.enter_async_context(AIOKafkaProducer(bootstrap_servers=kafka.bootstrap))
-                consumer = await stack.enter_async_context(reading(kafka.bootstrap, RUNS_TOPIC))
-                stack.callback(asyncio.create_task(self._listen(consumer)).cancel)
+                self._trigger = await stack.enter_async_context(triggering(kafka.bootstrap))
             try:
                 yield
             except BenchmarkError:
@@ -79,30 +70,17 @@ class Interfaces:
             _require(await response.read() and response.status == 200, f"{page}: {response.status}")
 
     async def _over_http(self, agent: str, script: Script) -> None:
-        run = await self._rig.api.ask(SHOP_TOKEN, f"/v1/runs?{_UNTIL_FINAL}", _new_run(agent, script))
+        run = await self._rig.api.ask(SHOP_TOKEN, f"/v1/runs?{UNTIL_FINAL}", _new_run(agent, script))
         _require_done(run["output"] or run["detail"])
         self._latest_run = run["id"]
 
     async def _streamed(self, agent: str, script: Script) -> None:
-        run = await self._rig.api.ask(SHOP_TOKEN, "/v1/runs", _new_run(agent, script) | {"stream": True})
-        headers = {"Authorization": f"Bearer {SHOP_TOKEN}"}
-        async with self._rig.session.get(f"/v1/runs/{run['id']}/events", headers=headers) as response:
-            events = await response.text()
-        _require(f'{DONE}"' in events and '"status":"completed"' in events, events[-400:])
+        _, events = await self._rig.api.stream(_new_run(agent, script))
+        _require(f'{DONE}"'.encode() in events, events[-400:])
 
     async def _by_trigger(self, agent: str, script: Script) -> None:
-        id = secrets.token_hex(8)
-        event = {"specversion": "1.0", "type": "asked", "source": "/tour", "id": id, "data": _new_run(agent, script)}
-        await self._producer.send_and_wait(RETURNS_TOPIC, json.encode(event))
-        while (run := await asyncio.wait_for(self._triggered.get(), 60))["cause"]["id"] != id:
-            pass
+        run = await self._trigger(_new_run(agent, script))
         _require_done(run["output"] or run["detail"])
-
-    async def _listen(self, consumer: AIOKafkaConsumer) -> None:
-        """It never pauses, or the consumer would wait half a second on the partitions that hold nothing."""
-        async for record in consumer:
-            if (run := json.decode(record.value)["data"])["cause"]:
-                self._triggered.put_nowait(run)
 
     async def _by_sdk(self, agent: str, script: Script) -> None:
         run = await self._sdk.start(agent, json.encode(script).decode(), context=_context(), wait=60, until="final")
@@ -115,7 +93,7 @@ class Interfaces:
 
     async def _directly(self, agent: str, script: Script) -> None:
         body = {"agent": agent, "tool": script[0][0], "arguments": script[0][1]}
-        run = (await self._rig.api.ask(SHOP_TOKEN, f"/v1/calls?{_UNTIL_FINAL}", body))["run"]
+        run = (await self._rig.api.ask(SHOP_TOKEN, f"/v1/calls?{UNTIL_FINAL}", body))["run"]
         _require(json.decode(run["output"] or "{}").get("ok"), run["output"] or run["detail"])
 
     async def _over_mcp(self, _: str, script: Script) -> None:

@@ -22,6 +22,7 @@ from deploy.local.bubblewrap import provide_bubblewrap
 
 CONFIG = Path(__file__).with_name("checkrein.yaml")
 SECONDS_AT_A_STOP = 0.2
+MIN_SAMPLES = 3
 PAGES = (10, 1000)
 CARDS = (100, 200_000)
 # The server does the same for these as for a request over HTTP.
@@ -96,10 +97,10 @@ async def _visit(way: Way, stop: Stop, size: int) -> None:
 
 
 async def _time(rig: Rig, name: str, acts: Mapping[str, Callable[[], Awaitable[object]]]) -> AsyncIterator[Figure]:
-    """Each is done once, and again for as long as the stop lasts."""
+    """Each is done three times, and again for as long as the stop lasts."""
     for through, act in acts.items():
         took, before = list[float](), _cpu_seconds(rig)
-        while sum(took) < rig.seconds:
+        while len(took) < MIN_SAMPLES or sum(took) < rig.seconds:
             began = time.perf_counter()
             await act()
             took.append(time.perf_counter() - began)

@@ -1,13 +1,12 @@
 """The job as a DBOS workflow behind a small server. Each call is a step, and an approval is a message."""
 
-import asyncio
 import os
 import sys
 from functools import partial
 
+import door
 import refund
 import uvloop
-from aiohttp import web
 from dbos import DBOS, SetWorkflowID
 from refund import Json
 
@@ -32,15 +31,13 @@ async def run(task: str, reviewed: bool) -> str:
     return await refund.converse(task, think, act, partial(is_approved, task) if reviewed else None)
 
 
-async def answer(request: web.BaseRequest) -> web.Response:
-    if request.method == "GET":
-        return web.Response()
-    if request.path.startswith("/decisions/"):
-        await DBOS.send_async(request.path.removeprefix("/decisions/"), await request.json(), "decision")
-        return web.Response()
-    order = await request.json()
-    with SetWorkflowID(request.headers["Idempotency-Key"]):
-        return web.json_response(await run(order["task"], order["reviewed"]))
+async def start(key: str, task: str, reviewed: bool) -> str:
+    with SetWorkflowID(key):
+        return str(await run(task, reviewed))
+
+
+async def decide(key: str, is_approved: bool) -> None:
+    await DBOS.send_async(key, is_approved, "decision")
 
 
 async def serve(port: int) -> None:
@@ -58,8 +55,7 @@ async def serve(port: int) -> None:
         }
     )
     DBOS.launch()
-    server = await asyncio.get_running_loop().create_server(web.Server(answer, access_log=None), "127.0.0.1", port)
-    await server.serve_forever()
+    await door.serve(port, start, decide)
 
 
 if __name__ == "__main__":

@@ -12,6 +12,8 @@ import aiohttp
 import orjson
 
 Json = dict[str, Any]
+Act = Callable[[Json], Awaitable[str]]
+Review = Callable[[], Awaitable[bool]]
 
 _ORDER = {"type": "object", "properties": {"order_id": {"type": "string"}}, "required": ["order_id"]}
 _TOOLS = [
@@ -21,19 +23,25 @@ _TOOLS = [
 
 
 async def converse(
-    task: str,
-    think: Callable[[list[Json]], Awaitable[Json]],
-    act: Callable[[Json], Awaitable[str]],
-    is_approved: Callable[[], Awaitable[bool]] | None,
+    task: str, think: Callable[[list[Json]], Awaitable[Json]], act: Act, is_approved: Review | None
 ) -> str:
-    messages: list[Json] = [{"role": "system", "content": "You handle returns."}, {"role": "user", "content": task}]
-    while calls := (reply := await think(messages)).get("tool_calls"):
-        messages.append(reply)
-        for call in calls:
-            may_run = is_approved is None or call["function"]["name"] != "refund" or await is_approved()
-            result = await act(call["function"]) if may_run else "It was rejected."
-            messages.append({"role": "tool", "tool_call_id": call["id"], "content": result})
+    messages = opening(task)
+    while (reply := await think(messages)).get("tool_calls"):
+        messages += [reply, *await results(reply, act, is_approved)]
     return str(reply["content"])
+
+
+def opening(task: str) -> list[Json]:
+    return [{"role": "system", "content": "You handle returns."}, {"role": "user", "content": task}]
+
+
+async def results(reply: Json, act: Act, is_approved: Review | None) -> list[Json]:
+    messages: list[Json] = []
+    for call in reply["tool_calls"]:
+        may_run = is_approved is None or call["function"]["name"] != "refund" or await is_approved()
+        result = await act(call["function"]) if may_run else "It was rejected."
+        messages.append({"role": "tool", "tool_call_id": call["id"], "content": result})
+    return messages
 
 
 async def ask_model(messages: list[Json]) -> Json:
