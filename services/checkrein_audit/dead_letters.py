@@ -4,6 +4,7 @@ A redrive hands the record, with its first topic and offset, back to the service
 it twice, and it is recognised if it has been acted on already.
 """
 
+import math
 from typing import Literal
 
 from checkrein.api.routes import Caller
@@ -23,14 +24,10 @@ class StoredDeadLetter(State):
     refused: DeadLettered
     time: float
     status: Literal["dead", "redriven"]
-    expires_at: float
     redrives: int = 0
 
-    def due_at(self) -> float:
-        return self.expires_at
-
-    def columns(self) -> tuple[str, str]:
-        return self.refused.tenant, self.status
+    def columns(self) -> tuple[str, str, float]:
+        return self.refused.tenant, self.status, self.time
 
     def public(self, *, with_content: bool = False) -> DeadLetter:
         refused, record = self.refused, self.refused.record
@@ -44,13 +41,11 @@ class StoredDeadLetter(State):
         return letter
 
 
-def keep(step: Step, refused: DeadLettered, keep_seconds: float) -> None:
+def keep(step: Step, refused: DeadLettered) -> None:
     id = f"dead_{max(0, refused.record.timestamp_ms):011x}{refused.payload_id[-17:]}"
     earlier = step.get(StoredDeadLetter, id)
     if earlier is None or earlier.status == "redriven":
-        letter = step.add(
-            StoredDeadLetter(id, refused, step.now, "dead", step.now + keep_seconds, earlier.redrives if earlier else 0)
-        )
+        letter = step.add(StoredDeadLetter(id, refused, step.now, "dead", earlier.redrives if earlier else 0))
         event_id, url = f"{id}.{letter.redrives}", f"/v1/dead-letters/{id}"
         step.publish(Event(DEAD_LETTERS_TOPIC, "checkrein.dead_letter", event_id, url, letter.public()))
 
@@ -68,11 +63,12 @@ def redrive(step: Step, message: Redrive) -> DeadLetter | Refusal:
     return letter.public()
 
 
-def discard(step: Step, ids: list[str]) -> None:
+def discard(step: Step, ids: list[str], *, refused_before: float = math.inf) -> None:
     step.prefetch(StoredDeadLetter, ids)
     for letter in filter(None, (step.get(StoredDeadLetter, id) for id in ids)):
-        step.delete(StoredDeadLetter, letter.id)
-        step.delete(Payload, letter.refused.payload_id)
+        if letter.time < refused_before:
+            step.delete(StoredDeadLetter, letter.id)
+            step.delete(Payload, letter.refused.payload_id)
 
 
 def _text(value: bytes | None) -> str | None:

@@ -2,10 +2,12 @@
 
 from collections.abc import AsyncIterator
 
+from sqlalchemy import bindparam, select
+
 from checkrein.audit.signatures import Notary
 from checkrein.config.schema import Config
 from checkrein.messages import NO_RUN, DeadLettered, Message, Purge, Recorded, SubjectFound
-from checkrein.shell.scans import Ageing
+from checkrein.shell.scans import AGED_AT_ONCE, Ageing
 from checkrein.shell.service import Service
 from checkrein.shell.state import Payload
 from checkrein.shell.step import Due, Gathered, Orphaned, Step
@@ -17,13 +19,16 @@ from checkrein_audit import chains, dead_letters, erasure, expiry, records, tele
 from checkrein_audit.subjects import machine as subjects
 from checkrein_audit.subjects import work as subject_work
 from checkrein_audit.subjects.state import StoredErasure
-from checkrein_audit.tables import TABLES
+from checkrein_audit.tables import DEAD_LETTERS, TABLES
+
+_OLD_DEAD_LETTERS = select(DEAD_LETTERS.c.id).where(DEAD_LETTERS.c.time < bindparam("before")).limit(AGED_AT_ONCE)
 
 
-class Unclaimed(Message):
-    """Old payloads that belong to no run, and so go with none."""
+class Aged(Message):
+    """What has outlived `keep_runs`, but belongs to no run and so goes with none."""
 
-    ids: list[str]
+    payload_ids: list[str]
+    dead_letter_ids: list[str]
 
 
 Incoming = (
@@ -33,7 +38,7 @@ Incoming = (
     | expiry.Expired
     | DeadLettered
     | dead_letters.Redrive
-    | Unclaimed
+    | Aged
     | Purge
     | subjects.Requested
     | subjects.Scanned
@@ -60,8 +65,6 @@ class Audit(Service):
         match message:
             case Gathered(messages):
                 records.keep(step, notary, messages, publish_at=publish_at)
-            case Due(dead_letters.StoredDeadLetter, id):
-                dead_letters.discard(step, [id])
             case Due(kind) if kind is StoredErasure:
                 subjects.hear(step, message)
             case Due(kind, id):
@@ -74,11 +77,12 @@ class Audit(Service):
             case expiry.Expired():
                 expiry.expire(step, notary, message, publish_at=publish_at)
             case DeadLettered():
-                dead_letters.keep(step, message, self._keep_runs)
+                dead_letters.keep(step, message)
             case dead_letters.Redrive():
                 return dead_letters.redrive(step, message)
-            case Unclaimed(ids):
-                for id in ids:
+            case Aged(payload_ids, dead_letter_ids):
+                dead_letters.discard(step, dead_letter_ids, refused_before=step.now - self._keep_runs)
+                for id in payload_ids:
                     step.delete(Payload, id)
             case Purge():
                 subjects.finish_purge(step, message)
@@ -95,7 +99,9 @@ class Audit(Service):
         await telemetry.measure(rows)
 
     async def aged(self, now: float) -> Message | None:
-        return Unclaimed(ids) if (ids := await self._ageing.older(now)) else None
+        letters = await self._store.rows(_OLD_DEAD_LETTERS, {"before": now - self._keep_runs})
+        payload_ids = await self._ageing.older(now)
+        return Aged(payload_ids, [id for (id,) in letters]) if payload_ids or letters else None
 
     def perform(self, work: float | StoredErasure) -> AsyncIterator[Message]:
         if isinstance(work, StoredErasure):

@@ -54,5 +54,7 @@ DEAD_LETTERS = TABLES.states(
     "dead_letters",
     fixed_column("tenant"),
     Column("status", Text, nullable=False),
+    Column("time", Double, nullable=False),
     Index("audit_dead_letters_by_status", "tenant", "status", "id"),
+    Index("audit_dead_letters_by_time", "time"),
 )

@@ -58,14 +58,15 @@ class Books:
             with suppress(asyncio.CancelledError):
                 await task
 
-    def restart(self, notary=None, **settings):
+    def restart(self, notary=None, keep_runs="30d", **settings):
         """Start a process, which `tell` and `export` use from then on. Earlier ones run on until `stop`."""
 
         async def publish(letters):
             self.published += letters
 
         self.notary, store = notary or Notary(KEY), Store(self.database)
-        self.shell = Shell([Audit(Config(audit=settings), store, self.notary)], store, publish, clock=lambda: self.now)
+        config = Config(audit=settings, privacy={"keep_runs": keep_runs})
+        self.shell = Shell([Audit(config, store, self.notary)], store, publish, clock=lambda: self.now)
         self._tasks.append((self.shell, asyncio.create_task(self.shell.run())))
         return self.shell
 

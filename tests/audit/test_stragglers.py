@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from checkrein.api.requests import NewErasure
 from checkrein.api.routes import Caller
 from checkrein.messages import Purge, Record, SubjectFound
@@ -38,3 +40,17 @@ async def test_a_message_that_was_set_aside_is_its_own_tenants_and_is_not_shown(
     [letter], _ = await books.shell.store.page(StoredDeadLetter, DEAD_LETTERS, {}, limit=9, after=None)
 
     assert (letter.public().tenant, letter.public(with_content=True).value) == ("other", None)
+
+
+@pytest.mark.parametrize("days", [1, 90])
+async def test_a_changed_retention_holds_for_earlier_dead_letters(books, days):
+    async def rows_after(seconds):
+        await books.stop()
+        books.restart(keep_runs=f"{days}d")
+        await books.after(seconds)
+        return await books.sql("SELECT id FROM audit_dead_letters UNION ALL SELECT id FROM payloads")
+
+    await books.tell([Quarantined(Record("checkrein.inbox.audit", 0, 7, 0, [], b"{"), "KeyError")])
+
+    assert len(await rows_after(days * 86400 - 60)) == 2
+    assert await rows_after(120) == []
