@@ -7,7 +7,6 @@ from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
-from itertools import cycle
 from pathlib import Path
 
 from aiohttp import web
@@ -45,13 +44,16 @@ class Peer(ABC):
             self._env = {"PATH": os.defpath, "WORLD_URL": f"http://127.0.0.1:{self.world.port}"}
             self._env["DESK_URL"] = str(desk.make_url("/"))
             self._session = await stack.enter_async_context(new_session())
-            self._doors = cycle(await self._start())
+            self._runs_at = dict.fromkeys(await self._start(), 0)
             yield
 
     async def run(self, variant: str, task: str) -> str:
-        door, key, reviewed = next(self._doors), secrets.token_hex(16), variant == "approval"
+        door = min(self._runs_at, key=self._runs_at.__getitem__)  # Taking turns would leave the quicker worker idle.
+        key, reviewed = secrets.token_hex(16), variant == "approval"
+        self._runs_at[door] += 1
         starting = self._post(f"{door}/Returns/run", {"task": task, "reviewed": reviewed}, {"Idempotency-Key": key})
         answer = (await asyncio.gather(starting, self._approve(door, task)))[0] if reviewed else await starting
+        self._runs_at[door] -= 1
         if json.decode(answer) != "Refunded.":
             raise BenchmarkError(f"{self.name} answered {answer!r}.")
         return key
