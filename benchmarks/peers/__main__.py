@@ -2,7 +2,8 @@
 
 import argparse
 import sys
-from contextlib import AsyncExitStack
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
@@ -13,40 +14,40 @@ from msgspec import json
 from benchmarks.harness.command import between, failures_explained, scratch_folder
 from benchmarks.harness.figures import hardware
 from benchmarks.harness.load import IN_FLIGHT, System, in_turns
-from benchmarks.harness.rig import MODES, Rig
+from benchmarks.harness.rig import Rig
 from benchmarks.peers.installing import isolate
 from benchmarks.peers.results import OURS, Comparison, Result
 from benchmarks.peers.rows import ROWS, Row, play
+from benchmarks.peers.runtimes import Peer
 
 # Kafka's broker is slow until Java has compiled it.
 WARM_UP_SHARE = {"embedded": 0.3, "kafka": 0.6}
 
 
-async def compare(rows: list[Row], options: argparse.Namespace, folder: Path, results: list[Result]) -> None:
-    """The systems of a row all stay up, and each is idle while another has its turn."""
-    rig = Rig(folder, options.seconds)
-    async with rig.running(rows[0].mode):
-        for workers, alike in groupby(rows, key=lambda row: row.workers):
-            async with AsyncExitStack() as stack:
-                systems: dict[str, tuple[System, int]] = {OURS: (rig, IN_FLIGHT)}
-                for kind in rows[0].peers:
-                    peer = kind(folder / f"{kind.name}-{workers}", workers)
-                    await stack.enter_async_context(peer.running())
-                    systems[kind.name] = peer, kind.in_flight
-                for row in alike:
-                    results.append(await _measure(row, systems, options))
+async def compare(rows: list[Row], options: argparse.Namespace, folder: Path) -> list[Result]:
+    """Each system is started afresh for its turn at these rows, since an idle one would slow the others."""
+    kinds = {OURS: None} | {kind.name: kind for kind in rows[0].peers}
+    results = [Result(row.mode, row.title, row.unit, {name: [] for name in kinds}) for row in rows]
+    for turn, name in enumerate(in_turns(list(kinds), options.rounds)):
+        print(f"Measuring {name}: {'; '.join(row.title for row in rows)}", file=sys.stderr)
+        async with _running(kinds[name], rows[0], folder / str(turn)) as (system, usual_in_flight):
+            for row, result in zip(rows, results, strict=True):
+                in_flight = row.in_flight or usual_in_flight
+                warm_up = replace(row, share=WARM_UP_SHARE[row.mode] * (row.share or 0.3), rounds=3, thinking_seconds=0)
+                await play(warm_up, system, min(usual_in_flight, in_flight), options.seconds)
+                result.rounds[name].append(await play(row, system, in_flight, options.seconds))
+    return results
 
 
-async def _measure(row: Row, systems: dict[str, tuple[System, int]], options: argparse.Namespace) -> Result:
-    print(f"Measuring {row.mode}: {row.title}", file=sys.stderr)
-    warm_up = replace(row, share=WARM_UP_SHARE[row.mode] * (row.share or 0.3), rounds=3, thinking_seconds=0)
-    for system, in_flight in systems.values():
-        await play(warm_up, system, min(in_flight, row.in_flight or in_flight), options.seconds)
-    result = Result(row.mode, row.title, row.unit, {name: [] for name in systems})
-    for name in in_turns(list(systems), options.rounds):
-        system, in_flight = systems[name]
-        result.rounds[name].append(await play(row, system, row.in_flight or in_flight, options.seconds))
-    return result
+@asynccontextmanager
+async def _running(kind: type[Peer] | None, row: Row, folder: Path) -> AsyncIterator[tuple[System, int]]:
+    """A peer, or else Checkrein, and the load that suits it."""
+    if kind:
+        async with (peer := kind(folder, row.workers)).running():
+            yield peer, kind.in_flight
+    else:
+        async with (rig := Rig(folder, seconds=0)).running(row.mode):
+            yield rig, IN_FLIGHT
 
 
 def main() -> None:
@@ -61,9 +62,8 @@ def main() -> None:
         isolate(with_kafka=any(row.mode == "kafka" for row in rows))
     with scratch_folder() as folder:
         try:
-            for mode in MODES:
-                if some := [row for row in rows if row.mode == mode]:
-                    uvloop.run(compare(some, options, folder / mode, comparison.results))
+            for (mode, workers), alike in groupby(rows, key=lambda row: (row.mode, row.workers)):
+                comparison.results += uvloop.run(compare(list(alike), options, folder / f"{mode}-{workers}"))
         finally:
             print(comparison)
         options.output.parent.mkdir(parents=True, exist_ok=True)
