@@ -9,6 +9,7 @@ import time
 from contextlib import AsyncExitStack
 from pathlib import Path
 
+import psutil
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from mcp import types
@@ -19,6 +20,7 @@ from checkrein_executor.messages import Attempt
 from checkrein_executor.service import Executor
 from checkrein_executor.tools import mcp_sessions
 from checkrein_executor.tools.mcp_connection import pin_of
+from tests.e2e.api import eventually
 from tests.over_mcp import till
 
 SERVER = {"command": [sys.executable, till.__file__], "tool": "pay", "pin": pin_of(types.Tool(**till.TOOL))}
@@ -85,6 +87,22 @@ async def test_another_requester_or_customer_shares_a_process_only_if_the_tool_a
     assert await shop.pay("pay_widely", "other") != shared
 
 
+async def test_a_newcomer_gets_a_server_that_was_started_ahead_and_has_served_nobody(shop):
+    def servers():
+        return {each.pid for each in psutil.Process().children() if till.__file__ in each.cmdline()}
+
+    used = {await shop.pay()}
+    assert servers() == used
+    used.add(await shop.pay("pay", "second"))
+    for tenant in ("third", "fourth"):
+        [spare] = await asyncio.to_thread(eventually, lambda: servers() - used)
+        assert await shop.pay("pay", tenant) == spare
+        used.add(spare)
+
+    await shop.cleanup.aclose()
+    assert servers() == set()
+
+
 async def test_a_server_that_hung_between_calls_is_replaced_within_the_attempt(shop, monkeypatch):
     monkeypatch.setattr(mcp_sessions, "GREETING_SECONDS", 0.1)
     os.kill(first := await shop.pay(label="a"), signal.SIGSTOP)
@@ -130,7 +148,7 @@ async def test_an_idle_server_ends_but_not_one_at_work(shop, monkeypatch):
 
 
 async def test_the_longest_idle_server_makes_room_and_all_end_with_the_executor(shop, monkeypatch):
-    monkeypatch.setattr(mcp_sessions, "MAX_IDLE_PROGRAMS", 2)
+    monkeypatch.setattr(mcp_sessions, "MAX_IDLE_PROGRAMS", 3)  # One is the spare.
     oldest, *kept = [await shop.pay("pay", tenant) for tenant in "abc"]
     assert not is_alive(oldest)
     assert all(map(is_alive, kept))

@@ -1,7 +1,8 @@
 """Sessions with MCP servers, kept between calls.
 
 A session serves one audience of runs, which may see what it remembers, and one call at a time. It is kept only if that
-call got its answer, so whatever ends a session touches no other call.
+call got its answer, so whatever ends a session touches no other call. A program that several audiences use also gets a
+spare session, which has served nobody yet, so that the next newcomer need not wait for its start.
 """
 
 import asyncio
@@ -27,7 +28,7 @@ MAX_IDLE_CONNECTIONS = 64
 class _Kept:
     """The SDK must be entered and left by one task, so each session has its own. It ends at its scope's deadline."""
 
-    def __init__(self, server: Mcp, audience: str, folder: Path) -> None:
+    def __init__(self, server: Mcp, audience: str | None, folder: Path) -> None:
         self.server, self.audience, self.scope = server, audience, anyio.CancelScope()
         self.headers: dict[str, str] = {}
         self.failure: Exception | None = None
@@ -35,9 +36,9 @@ class _Kept:
         self.settled = asyncio.Event()
         self.task = asyncio.create_task(self._hold(folder), context=Context())
 
-    def serves(self, server: Mcp, audience: str) -> bool:
-        ours = self.audience, self.server.url, self.server.headers, self.server.command, self.server.env
-        return ours == (audience, server.url, server.headers, server.command, server.env)
+    def reaches(self, server: Mcp) -> bool:
+        ours = self.server.url, self.server.headers, self.server.command, self.server.env
+        return ours == (server.url, server.headers, server.command, server.env)
 
     async def end(self) -> None:
         self.scope.cancel()
@@ -69,7 +70,7 @@ class Sessions:
         tools = None
         if server.reuse != "never" and (kept := self._take(server, audience)):
             with suppress(Exception):  # It broke or hung while it was idle, and no call has gone into it.
-                async with asyncio.timeout(GREETING_SECONDS):
+                async with asyncio.timeout(GREETING_SECONDS if kept.settled.is_set() else None):
                     tools = await _greet(kept, headers)
         if tools is None:
             tools = await _greet(kept := self._start(server, audience), headers)
@@ -77,34 +78,38 @@ class Sessions:
         async with _using(kept) as session:
             yield session, tools
         # The call holds its place among the processes until a program that is not kept has ended.
-        if surplus := kept if server.reuse == "never" else self._put_back(kept):
-            await surplus.end()
+        if server.reuse == "never":
+            await kept.end()
+            return
+        await self._put_back(kept)
+        audiences = {each.audience for each in self._idle if each.reaches(server)}
+        if server.command and len(audiences) > 1 and None not in audiences:
+            await self._put_back(self._start(server, None))
 
     async def close(self) -> None:
         await asyncio.gather(*(kept.end() for kept in self._open))
 
-    def _start(self, server: Mcp, audience: str) -> _Kept:
+    def _start(self, server: Mcp, audience: str | None) -> _Kept:
         self._open.add(kept := _Kept(server, audience, self._folder))
         kept.task.add_done_callback(lambda _: self._open.remove(kept))
         return kept
 
     def _take(self, server: Mcp, audience: str) -> _Kept | None:
-        """The one that was used last, so that those which a burst left over run out."""
+        """The one that was used last, so that those which a burst left over run out. Or else the spare."""
         self._idle = [kept for kept in self._idle if not (kept.scope.cancel_called or kept.task.done())]
-        if kept := next((kept for kept in reversed(self._idle) if kept.serves(server, audience)), None):
+        latest = {kept.audience: kept for kept in self._idle if kept.reaches(server)}
+        if kept := latest.get(audience) or latest.get(None):
             self._idle.remove(kept)
-            kept.scope.deadline = math.inf
+            kept.audience, kept.scope.deadline = audience, math.inf
         return kept
 
-    def _put_back(self, kept: _Kept) -> _Kept | None:
-        """Returns the one that must make room, if any."""
+    async def _put_back(self, kept: _Kept) -> None:
         kept.scope.deadline = anyio.current_time() + IDLE_SECONDS
         self._idle.append(kept)
         alike = [each for each in self._idle if bool(each.server.url) == bool(kept.server.url)]
-        if len(alike) <= (MAX_IDLE_CONNECTIONS if kept.server.url else MAX_IDLE_PROGRAMS):
-            return None
-        self._idle.remove(alike[0])
-        return alike[0]
+        if len(alike) > (MAX_IDLE_CONNECTIONS if kept.server.url else MAX_IDLE_PROGRAMS):
+            self._idle.remove(alike[0])
+            await alike[0].end()
 
 
 async def _greet(kept: _Kept, headers: dict[str, str]) -> list[types.Tool]:
