@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec import json
 
-from benchmarks.features.tour.stops import Script
+from benchmarks.features.tour.stops import Script, Stop
 from benchmarks.features.tour.targets import DONE
 from benchmarks.harness.api import SHOP_TOKEN, STAFF_TOKEN, UNTIL_FINAL, signed_in
 from benchmarks.harness.figures import BenchmarkError
@@ -18,7 +18,7 @@ from benchmarks.harness.topics import triggering
 from checkrein import AsyncClient
 from deploy.local.platform import CHECKREIN
 
-Way = Callable[[str, Script], Awaitable[None]]
+Way = Callable[[Stop, Script], Awaitable[None]]
 
 
 class Interfaces:
@@ -69,49 +69,51 @@ class Interfaces:
         async with self._browser.get(f"/console/{page}", allow_redirects=False) as response:
             _require(await response.read() and response.status == 200, f"{page}: {response.status}")
 
-    async def _over_http(self, agent: str, script: Script) -> None:
-        run = await self._rig.api.ask(SHOP_TOKEN, f"/v1/runs?{UNTIL_FINAL}", _new_run(agent, script))
+    async def _over_http(self, stop: Stop, script: Script) -> None:
+        run = await self._rig.api.ask(SHOP_TOKEN, f"/v1/runs?{UNTIL_FINAL}", _new_run(stop, script))
         _require_done(run["output"] or run["detail"])
         self._latest_run = run["id"]
 
-    async def _streamed(self, agent: str, script: Script) -> None:
-        _, events = await self._rig.api.stream(_new_run(agent, script))
+    async def _streamed(self, stop: Stop, script: Script) -> None:
+        _, events = await self._rig.api.stream(_new_run(stop, script))
         _require(f'{DONE}"'.encode() in events, events[-400:])
 
-    async def _by_trigger(self, agent: str, script: Script) -> None:
-        run = await self._trigger(_new_run(agent, script))
+    async def _by_trigger(self, stop: Stop, script: Script) -> None:
+        run = await self._trigger(_new_run(stop, script))
         _require_done(run["output"] or run["detail"])
 
-    async def _by_sdk(self, agent: str, script: Script) -> None:
-        run = await self._sdk.start(agent, json.encode(script).decode(), context=_context(), wait=60, until="final")
+    async def _by_sdk(self, stop: Stop, script: Script) -> None:
+        run = await self._sdk.start(
+            stop.agent, json.encode(script).decode(), context=_context(stop), wait=60, until="final"
+        )
         _require_done(run.output or run.detail)
 
-    async def _by_command(self, agent: str, script: Script) -> None:
-        context = json.encode(_context()).decode()
-        run = await self.command(SHOP_TOKEN, "run", agent, "-", "--context", context, given=json.encode(script))
+    async def _by_command(self, stop: Stop, script: Script) -> None:
+        context = json.encode(_context(stop)).decode()
+        run = await self.command(SHOP_TOKEN, "run", stop.agent, "-", "--context", context, given=json.encode(script))
         _require_done(run["output"])
 
-    async def _directly(self, agent: str, script: Script) -> None:
-        body = {"agent": agent, "tool": script[0][0], "arguments": script[0][1]}
+    async def _directly(self, stop: Stop, script: Script) -> None:
+        body = {"agent": stop.agent, "tool": script[0][0], "arguments": script[0][1]}
         run = (await self._rig.api.ask(SHOP_TOKEN, f"/v1/calls?{UNTIL_FINAL}", body))["run"]
         _require(json.decode(run["output"] or "{}").get("ok"), run["output"] or run["detail"])
 
-    async def _over_mcp(self, _: str, script: Script) -> None:
+    async def _over_mcp(self, _: Stop, script: Script) -> None:
         assert not isinstance(script[0], str)
         answer = (await self._mcp.call_tool(*script[0])).structured_content
         _require(answer and answer.get("ok"), answer)
 
 
-def _new_run(agent: str, script: Script) -> dict[str, object]:
-    return {"agent": agent, "input": json.encode(script).decode(), "context": _context()}
+def _new_run(stop: Stop, script: Script) -> dict[str, object]:
+    return {"agent": stop.agent, "input": json.encode(script).decode(), "context": _context(stop)}
 
 
 def _require_done(output: str | None) -> None:
     _require(output and output.endswith(DONE), output)
 
 
-def _context() -> dict[str, str]:
-    return {"customer": secrets.token_hex(4)}
+def _context(stop: Stop) -> dict[str, str]:
+    return {"customer": stop.customer or secrets.token_hex(4)}
 
 
 def _require(worked: object, said: object) -> None:

@@ -20,12 +20,17 @@ _CHARACTERS = (100, 30_000)
 
 @dataclass(frozen=True)
 class Stop:
-    """A stop of the agent `tools` is one call, which can also be made directly."""
+    """A stop of the agent `tools` is one call, which can also be made directly.
+
+    Each run is for a new customer, unless the stop names one. Before each, the server gets `pause_seconds` of rest.
+    """
 
     script: Callable[[int], Script]
     sizes: tuple[int, ...]
     unit: str
     agent: str = "tools"
+    customer: str | None = None
+    pause_seconds: float = 0
 
 
 def _text(characters: int) -> str:
@@ -62,9 +67,10 @@ def _memory(notes: int) -> Script:
 
 STOPS = {
     **{
-        tool: Stop(partial(_echo, tool), _CHARACTERS, "characters")
+        tool: Stop(partial(_echo, tool), _CHARACTERS, "characters", customer="regular")
         for tool in ("http", "openapi", "python", "sandbox", "command", "sql", "mcp", "mcp_stdio")
     },
+    "mcp_stdio for new customers": Stop(partial(_echo, "mcp_stdio"), _CHARACTERS, "characters", pause_seconds=1),
     "email": Stop(_email, _CHARACTERS, "characters"),
     "a model's query": Stop(_query, (2, 1000), "rows"),
     "a long result": Stop(lambda rows: [("long_result", {"rows": rows})], (1000, 100_000), "rows"),

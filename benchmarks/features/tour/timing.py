@@ -1,5 +1,6 @@
 """The time that a caller waits, and the CPU that the server itself spends, at each stop of the tour."""
 
+import asyncio
 import ctypes
 import shutil
 import time
@@ -35,7 +36,7 @@ async def features(folder: Path, scale: float, mode: str = "embedded") -> AsyncI
     async with serving(folder) as rig.variables, rig.running(mode):
         interfaces = Interfaces(rig)
         async with interfaces.connected():
-            await interfaces.for_calls["MCP gateway"]("tools", STOPS["http"].script(1))
+            await interfaces.for_calls["MCP gateway"](STOPS["http"], STOPS["http"].script(1))
             async for figure in _tour(rig, interfaces):
                 yield figure
 
@@ -67,7 +68,7 @@ async def _tour(rig: Rig, interfaces: Interfaces) -> AsyncIterator[Figure]:
         await _visit(ways["HTTP"], stop, stop.sizes[0])  # The first use imports and connects.
         for size in stop.sizes:
             visits = {through: partial(_visit, way, stop, size) for through, way in ways.items()}
-            async for figure in _time(rig, f"{name}, {size:,} {stop.unit}", visits):
+            async for figure in _time(rig, f"{name}, {size:,} {stop.unit}", visits, stop.pause_seconds):
                 yield figure
     for size in CARDS:
         script = json.encode([("reviewed", STOPS["http"].script(size)[0][1])]).decode()
@@ -93,14 +94,17 @@ async def _tour(rig: Rig, interfaces: Interfaces) -> AsyncIterator[Figure]:
 
 
 async def _visit(way: Way, stop: Stop, size: int) -> None:
-    await way(stop.agent, stop.script(size))
+    await way(stop, stop.script(size))
 
 
-async def _time(rig: Rig, name: str, acts: Mapping[str, Callable[[], Awaitable[object]]]) -> AsyncIterator[Figure]:
+async def _time(
+    rig: Rig, name: str, acts: Mapping[str, Callable[[], Awaitable[object]]], pause_seconds: float = 0
+) -> AsyncIterator[Figure]:
     """Each is done three times, and again for as long as the stop lasts."""
     for through, act in acts.items():
         took, before = list[float](), _cpu_seconds(rig)
-        while len(took) < MIN_SAMPLES or sum(took) < rig.seconds:
+        while len(took) < MIN_SAMPLES or sum(took) + pause_seconds < rig.seconds:
+            await asyncio.sleep(pause_seconds)
             began = time.perf_counter()
             await act()
             took.append(time.perf_counter() - began)
