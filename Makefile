@@ -1,4 +1,4 @@
-# Every target sets up what it needs. The machine needs only python3 (3.11 or later), make and git.
+# Every target sets up what it needs. The machine needs only python3 (3.14 or later), make and git.
 
 PYTHON ?= python3
 BIN := .venv/bin
@@ -8,7 +8,7 @@ DEV := .venv/.dev
 UV := $(or $(shell command -v uv),$(BIN)/uv)
 UV_PIP := UV_SYSTEM_CERTS=1 "$(UV)" pip
 INSTALL := $(UV_PIP) install --quiet --compile-bytecode --python $(BIN)/python
-COMPILE := $(UV_PIP) compile --quiet --universal --python-version 3.11 --custom-compile-command "make pin"
+COMPILE := $(UV_PIP) compile --quiet --universal --python-version 3.14 --custom-compile-command "make pin"
 
 ifneq ($(filter-out local,$(MODEL)),)
 $(warning MODEL=$(MODEL) is ignored. Use MODEL=local, or set LLM_BASE_URL and LLM_MODEL)
@@ -86,7 +86,7 @@ pin: | .venv/pyvenv.cfg ## Pin the dependencies in pyproject.toml
 .DELETE_ON_ERROR:
 
 .venv/pyvenv.cfg:
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: set PYTHON.")'
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 14) or sys.exit("Python 3.14 or later is needed: set PYTHON.")'
 ifeq ($(UV),$(BIN)/uv)
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv

@@ -124,7 +124,7 @@ services:
     entrypoint: python -m examples.demo.replay --host 0.0.0.0 --port 8000
 
   kafka:
-    image: &kafka-image apache/kafka:4.1.1
+    image: &kafka-image apache/kafka:4.4.0
     restart: unless-stopped
     ports: ["127.0.0.1:9094:9094"]
     volumes: ["kafka:/var/lib/kafka/data"]

@@ -1,5 +1,5 @@
 # Build from the repository's root: docker build --file deploy/Dockerfile --tag checkrein .
-FROM python:3.11-slim AS build
+FROM python:3.14-slim AS build
 WORKDIR /source
 RUN python -m venv --without-pip /opt/checkrein
 COPY requirements.txt requirements-dev.txt ./
@@ -8,7 +8,7 @@ COPY . .
 # The extras are pinned among the development tools.
 RUN pip --python /opt/checkrein install --constraint requirements.txt --constraint requirements-dev.txt ".[mcp,otel,sql]"
 
-FROM python:3.11-slim
+FROM python:3.14-slim
 RUN apt-get update && apt-get install --yes --no-install-recommends bubblewrap && rm -r /var/lib/apt/lists
 RUN useradd --uid 10001 checkrein && install --directory --owner checkrein /data
 COPY --from=build /opt/checkrein /opt/checkrein

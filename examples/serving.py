@@ -4,7 +4,7 @@ import argparse
 import asyncio
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from contextlib import contextmanager
 from hmac import compare_digest
 from threading import Thread
@@ -50,7 +50,7 @@ def serve_command(application: Callable[[], web.Application], description: str, 
 
 
 @contextmanager
-def in_background(app: web.Application) -> Iterator[str]:
+def in_background(app: web.Application) -> Generator[str]:
     """Serve on a free loopback port, and yield the address."""
     with asyncio.Runner() as runner:
         server, loop = web.AppRunner(app, shutdown_timeout=0.1), runner.get_loop()

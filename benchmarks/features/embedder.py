@@ -1,6 +1,6 @@
 """A real embedding model behind /v1/embeddings, on loopback. The first use downloads 90 MB."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator
 from contextlib import asynccontextmanager
 
 import numpy as np
@@ -15,7 +15,7 @@ MAX_TOKENS = 256
 
 
 @asynccontextmanager
-async def embedder() -> AsyncIterator[str]:
+async def embedder() -> AsyncGenerator[str]:
     """Yields its base URL."""
     options = SessionOptions()
     options.intra_op_num_threads = 1

@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator
 from contextlib import asynccontextmanager
 from io import BytesIO
 from typing import Any
@@ -99,7 +99,7 @@ class Api:
 
 
 @asynccontextmanager
-async def signed_in(url: str, **options: Any) -> AsyncIterator[aiohttp.ClientSession]:
+async def signed_in(url: str, **options: Any) -> AsyncGenerator[aiohttp.ClientSession]:
     """The console, as the staff's browser has it."""
     async with aiohttp.ClientSession(url, cookie_jar=aiohttp.CookieJar(unsafe=True), **options) as browser:
         (await browser.post("/console/sign-in", data={"token": STAFF_TOKEN})).release()

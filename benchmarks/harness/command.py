@@ -3,7 +3,7 @@
 import argparse
 import shutil
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import mkdtemp
@@ -21,7 +21,7 @@ def explain(failure: Exception) -> str:
 
 
 @contextmanager
-def failures_explained(*hints: str) -> Iterator[None]:
+def failures_explained(*hints: str) -> Generator[None]:
     try:
         yield
     except FAILURES as failure:
@@ -29,7 +29,7 @@ def failures_explained(*hints: str) -> Iterator[None]:
 
 
 @contextmanager
-def scratch_folder() -> Iterator[Path]:
+def scratch_folder() -> Generator[Path]:
     """It is kept after a failure, for the logs in it. Its databases are not, since they can be very large."""
     folder = Path(mkdtemp(prefix="checkrein-bench-"))
     try:

@@ -43,5 +43,5 @@ def table(columns: Mapping[str, Sequence[Figure]]) -> str:
     rows = [["", *columns], *([name, *(column.get(name, "") for column in cells)] for name in names)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * widths[0], *(":".rjust(width, "-") for width in widths[1:])])
-    lines = ([name.ljust(widths[0]), *map(str.rjust, values, widths[1:])] for name, *values in rows)
+    lines = ([name.ljust(widths[0]), *map(str.rjust, values, widths[1:], strict=True)] for name, *values in rows)
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)

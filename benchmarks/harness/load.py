@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from benchmarks.harness.world import World
 
@@ -14,7 +14,6 @@ WARM_UP_SHARE = 0.3
 SAMPLE_SECONDS = 0.25
 HARNESS = "load, model and shop"
 
-T = TypeVar("T")
 
 # Takes a task to its end, and returns the run's id.
 Job = Callable[[str], Awaitable[str]]
@@ -79,7 +78,7 @@ async def metered(system: System, job: Job, in_flight: int, seconds: float, roun
     return Load(took, elapsed, cpu_ms, max(peak_mb, system.memory_mb()))
 
 
-def in_turns(contenders: Sequence[T], rounds: int) -> Iterator[T]:
+def in_turns[T](contenders: Sequence[T], rounds: int) -> Iterator[T]:
     """Each goes once a round, and the order turns about, so that a drift of the machine favours none."""
     for number in range(rounds):
         yield from reversed(contenders) if number % 2 else contenders

@@ -3,7 +3,7 @@
 import asyncio
 import sqlite3
 import time
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+from collections.abc import AsyncGenerator, Callable, Iterable, Mapping
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, closing, suppress
 from pathlib import Path
 from typing import Any
@@ -34,7 +34,7 @@ class Rig:
         self._deployed = ExitStack()
 
     @asynccontextmanager
-    async def running(self, mode: str, replicas: Mapping[str, int] | None = None) -> AsyncIterator[None]:
+    async def running(self, mode: str, replicas: Mapping[str, int] | None = None) -> AsyncGenerator[None]:
         async with AsyncExitStack() as stack:
             await stack.enter_async_context(self.world.serving())
             if mode == "kafka":

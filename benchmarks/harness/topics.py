@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from typing import Any
 
@@ -24,7 +24,7 @@ async def create_returns_topic(bootstrap: str) -> None:
 
 
 @asynccontextmanager
-async def _administering(bootstrap: str) -> AsyncIterator[AIOKafkaAdminClient]:
+async def _administering(bootstrap: str) -> AsyncGenerator[AIOKafkaAdminClient]:
     admin = AIOKafkaAdminClient(bootstrap_servers=bootstrap)
     await admin.start()
     try:
@@ -34,7 +34,7 @@ async def _administering(bootstrap: str) -> AsyncIterator[AIOKafkaAdminClient]:
 
 
 @asynccontextmanager
-async def reading(bootstrap: str, *topics: str) -> AsyncIterator[AIOKafkaConsumer]:
+async def reading(bootstrap: str, *topics: str) -> AsyncGenerator[AIOKafkaConsumer]:
     """A consumer of what is published on these topics of the platform's from now on."""
     partitions = [TopicPartition(topic, number) for topic in topics for number in range(PARTITIONS)]
     async with AIOKafkaConsumer(bootstrap_servers=bootstrap) as consumer:
@@ -45,7 +45,7 @@ async def reading(bootstrap: str, *topics: str) -> AsyncIterator[AIOKafkaConsume
 
 
 @asynccontextmanager
-async def triggering(bootstrap: str) -> AsyncIterator[Callable[[object], Awaitable[Any]]]:
+async def triggering(bootstrap: str) -> AsyncGenerator[Callable[[object], Awaitable[Any]]]:
     """Yields a function that publishes a business event with this data, and returns its run once Kafka tells of it."""
     waiting: dict[str, asyncio.Future[Any]] = {}
 

@@ -20,9 +20,7 @@ class Request:
 class Connection(asyncio.Protocol):
     """`answer` returns a media type and a body. If it fails, the client is hung up on."""
 
-    def __init__(
-        self, answer: Callable[[Request], Awaitable[tuple[bytes, bytes]]], open_now: set["Connection"]
-    ) -> None:
+    def __init__(self, answer: Callable[[Request], Awaitable[tuple[bytes, bytes]]], open_now: set[Connection]) -> None:
         self._answer, self._open_now = answer, open_now
         self._parser, self._request = HttpRequestParser(self), Request()
         self._answering: asyncio.Task[None] | None = None

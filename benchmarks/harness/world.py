@@ -7,7 +7,7 @@ its last tool, then answers.
 import asyncio
 import time
 from collections import Counter, defaultdict, deque
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator
 from contextlib import asynccontextmanager
 from functools import partial
 from itertools import count
@@ -97,7 +97,7 @@ class World:
             book.clear()
 
     @asynccontextmanager
-    async def serving(self) -> AsyncIterator[None]:
+    async def serving(self) -> AsyncGenerator[None]:
         connections: set[Connection] = set()
         connect = partial(Connection, self._answer, connections)
         server = await asyncio.get_running_loop().create_server(connect, "127.0.0.1", self.port, backlog=BACKLOG)

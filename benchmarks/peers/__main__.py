@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from itertools import groupby
@@ -40,7 +40,7 @@ async def compare(rows: list[Row], options: argparse.Namespace, folder: Path) ->
 
 
 @asynccontextmanager
-async def _running(kind: type[Peer] | None, row: Row, folder: Path) -> AsyncIterator[tuple[System, int]]:
+async def _running(kind: type[Peer] | None, row: Row, folder: Path) -> AsyncGenerator[tuple[System, int]]:
     """A peer, or else Checkrein, and the load that suits it."""
     if kind:
         async with (peer := kind(folder, row.workers)).running():

@@ -4,7 +4,7 @@ import asyncio
 import os
 import secrets
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 from pathlib import Path
@@ -36,7 +36,7 @@ class Peer(ABC):
         self._stack = AsyncExitStack()
 
     @asynccontextmanager
-    async def running(self) -> AsyncIterator[None]:
+    async def running(self) -> AsyncGenerator[None]:
         async with self._stack as stack:
             self._folder.mkdir(parents=True)
             await stack.enter_async_context(self.world.serving())

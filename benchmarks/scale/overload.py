@@ -5,7 +5,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Coroutine
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec import json
 
@@ -23,8 +23,6 @@ NEIGHBOUR_RUNS_PER_SECOND = 1
 MEMORY_SAMPLES = 6
 OVERSIZED_SAMPLES = 10
 OVERSIZED_CHARACTERS = {"an input just over the limit": MAX_INPUT_CHARACTERS + 1, "a body of 10 MB": 10**7}
-
-T = TypeVar("T")
 
 
 async def overload(folder: Path, scale: float) -> AsyncIterator[Figure]:
@@ -65,7 +63,7 @@ async def overload(folder: Path, scale: float) -> AsyncIterator[Figure]:
             yield Figure(f"refusing {name}, slowest of {OVERSIZED_SAMPLES}", percentile_ms(took, 100), "ms")
 
 
-async def _pace(act: Callable[[], Coroutine[Any, Any, T]], per_second: float, seconds: float) -> list[T]:
+async def _pace[T](act: Callable[[], Coroutine[Any, Any, T]], per_second: float, seconds: float) -> list[T]:
     """Begin each at its own moment, whether or not the earlier ones have ended."""
     began, tasks = time.perf_counter(), []
     for number in range(round(per_second * seconds)):

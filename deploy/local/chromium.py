@@ -8,7 +8,7 @@ from deploy.local.cache import installed
 from deploy.local.node import install_package
 from deploy.local.processes import LocalError, run
 
-AXE_CORE = "axe-core@4.14.1"
+AXE_CORE = "axe-core@4.14.2"
 
 _NAMES = (
     "chromium",

@@ -140,7 +140,7 @@ def _await_broker(process: Process) -> None:
 
 def java_command(artifact: str = BROKER) -> list[str | Path]:
     """Return the command that runs a class of Kafka's, installing Java and the Maven artifact if they are missing."""
-    prefix = conda("java", "openjdk 21.*", "maven 3.9.*")
+    prefix = conda("java", "openjdk 25.*", "maven 3.9.*")
     pom = POM.read_text().replace(BROKER, artifact)
     jars = installed("kafka", pom, lambda folder: _download_jars(prefix, pom, folder))
     return [prefix / "bin/java", *JVM_FLAGS, "-cp", jars / "*"]

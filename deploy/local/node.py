@@ -8,7 +8,7 @@ from deploy.local.processes import run
 
 
 def programs() -> Path:
-    return conda("node", "nodejs 24.*") / "bin"
+    return conda("node", "nodejs 26.*") / "bin"
 
 
 def install_package(package: str, folder: Path) -> None:

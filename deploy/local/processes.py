@@ -53,7 +53,7 @@ def answers(port: int, path: str) -> bool:
         connection.request("GET", path)
         with connection.getresponse() as response:
             return response.status == 200
-    except (OSError, HTTPException):
+    except OSError, HTTPException:
         return False
     finally:
         connection.close()

@@ -41,7 +41,7 @@ def main() -> Exit:
     except CheckreinError as error:
         warn(*str(error).split("\n"))
         return Exit.FAILED
-    except (KeyboardInterrupt, EOFError):
+    except KeyboardInterrupt, EOFError:
         warn("", "Stopped. Nothing is left behind.")
         return Exit.INTERRUPTED
     except BrokenPipeError:

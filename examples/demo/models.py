@@ -1,7 +1,7 @@
 """Where the replies come from. Each source says what it is, so that nobody takes a replay for a live model."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -43,7 +43,7 @@ def configured_or_replayed() -> AbstractContextManager[Model]:
 
 
 @contextmanager
-def replayed() -> Iterator[Model]:
+def replayed() -> Generator[Model]:
     recording = read_recording()
     notice = f"The model's replies are replayed from a recording of {recording.weights}. All else is real."
     with in_background(replaying(recording)) as url:
@@ -51,7 +51,7 @@ def replayed() -> Iterator[Model]:
 
 
 @contextmanager
-def local() -> Iterator[Model]:
+def local() -> Generator[Model]:
     """A live model on this machine. Raises ConfigError if it cannot be installed or started."""
     try:  # These need the development tools, and the rest of the demo does not.
         from deploy.local import LocalError

@@ -6,7 +6,7 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,7 +36,7 @@ class Stage:
 
 
 @contextmanager
-def staged(example: Example, model_env: Mapping[str, str]) -> Iterator[Stage]:
+def staged(example: Example, model_env: Mapping[str, str]) -> Generator[Stage]:
     """`model_env` holds the LLM_ variables. Raises ConfigError if Checkrein does not start."""
     key = secrets.token_hex(16)
     tokens = {name: secrets.token_hex(16) for name in (example.requester, APPROVER, OPERATOR)}
@@ -56,7 +56,7 @@ def staged(example: Example, model_env: Mapping[str, str]) -> Iterator[Stage]:
 
 
 @contextmanager
-def _embedded(config: Path, env: Mapping[str, str]) -> Iterator[str]:
+def _embedded(config: Path, env: Mapping[str, str]) -> Generator[str]:
     with socket.create_server(("127.0.0.1", 0)) as unused:
         port = unused.getsockname()[1]
     # A developer's own CHECKREIN_ settings must not point the demo at a database or broker.

@@ -57,7 +57,7 @@ def _signer(config: Config, record: Record) -> str:
     try:
         message_id, signed_at = headers["webhook-id"], moment(int(headers["webhook-timestamp"]))
         signatures = headers["webhook-signature"].encode().split()
-    except (KeyError, ValueError, OverflowError, OSError):
+    except KeyError, ValueError, OverflowError, OSError:
         raise UnsignedError("a decision needs webhook-id, webhook-timestamp and webhook-signature headers") from None
     for name, system in config.approval_systems.items():
         expected = Webhook(system.secret.get_secret_value()).sign(message_id, signed_at, record.value or b"").encode()

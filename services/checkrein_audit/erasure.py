@@ -1,7 +1,7 @@
 """Erases the content of records. A signed statement takes its place, so no erasure by anyone else verifies."""
 
 from collections.abc import AsyncIterator, Iterable
-from itertools import islice
+from itertools import batched
 
 from sqlalchemy import bindparam, select
 
@@ -31,8 +31,8 @@ async def erasures(store: Store, tenant: str, ids: Iterable[str], *, by: str, re
     `by` is the principal who asked, and `reference` an id for the request. Both stay in the record, as does an
     `audit.erased` that lists the ids.
     """
-    waiting, column = iter(ids), RECORDS.c
-    while some := list(islice(waiting, ERASED_AT_ONCE)):
+    column = RECORDS.c
+    for some in batched(ids, ERASED_AT_ONCE, strict=False):
         rows = await store.rows(select(column.id, column.tenant, column.body).where(column.id.in_(some)))
         if whole := {id: line for id, owner, line in rows if owner == tenant and not lines.erasure_in(line)}:
             yield Erase(tenant, by, reference, whole)

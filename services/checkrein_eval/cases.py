@@ -40,7 +40,7 @@ def fits(wanted: Any, actual: Any) -> bool:
     if isinstance(wanted, dict) and isinstance(actual, dict):
         return all(name in actual and fits(value, actual[name]) for name, value in wanted.items())
     if isinstance(wanted, list) and isinstance(actual, list):
-        return len(wanted) == len(actual) and all(map(fits, wanted, actual))
+        return len(wanted) == len(actual) and all(map(fits, wanted, actual, strict=True))
     return bool(wanted == actual) and isinstance(wanted, bool) == isinstance(actual, bool)
 
 

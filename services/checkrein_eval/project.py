@@ -5,7 +5,7 @@ on a verdict or a prompt is needed as ever.
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -117,7 +117,7 @@ def _entries(section: object) -> list[dict[str, Any]]:
 
 
 @contextmanager
-def _exported(stand_ins: StandIns) -> Iterator[None]:
+def _exported(stand_ins: StandIns) -> Generator[None]:
     variables = {name: value for name, value in stand_ins.items() if value}
     empty = {name: "" for name in variables if name in os.environ}
     os.environ.update(variables)

@@ -9,7 +9,6 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import closing
 from functools import cache
-from typing import TypeVar
 
 from sqlalchemy import Connection, NullPool, create_engine
 
@@ -26,7 +25,6 @@ from checkrein.shell.tables import PAYLOADS, Tables
 STEP_SECONDS = 1e-5
 LATENESS = 0.05
 
-T = TypeVar("T")
 
 _ENGINE = create_engine(
     "sqlite://",
@@ -42,10 +40,10 @@ class Scratch(Database):
         self._connection = _ENGINE.connect()
         _driver(self._connection).deserialize(_empty(tables))
 
-    async def read(self, query: Callable[[Connection], T]) -> T:
+    async def read[T](self, query: Callable[[Connection], T]) -> T:
         return query(self._connection)
 
-    async def write(self, statements: Callable[[Connection], T]) -> T:
+    async def write[T](self, statements: Callable[[Connection], T]) -> T:
         return statements(self._connection)
 
     async def close(self) -> None:

@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Callable, Iterator, Sequence
-from typing import Generic, TypeVar
 
 from checkrein.api.requests import Ballot
 from checkrein.api.routes import Caller
@@ -16,14 +15,12 @@ from checkrein_executor.tools.returns import result_json
 
 _LOST = Outcome("unknown", "The call failed: no answer came in time.", "timeout")
 
-T = TypeVar("T")
-
 
 class OffScriptError(CheckreinError):
     """The run asked for something that its case, script or recording does not give, so it cannot go on."""
 
 
-class _InTurn(Generic[T]):
+class _InTurn[T]:
     """Each entry serves once, in order. When all that apply have served, the last of them goes on serving."""
 
     def __init__(self, entries: Sequence[T]) -> None:

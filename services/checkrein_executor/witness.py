@@ -65,7 +65,7 @@ class Witness:
             async with asyncio.timeout(seconds):
                 await self.check()
                 await self._publish(attempt.mark)
-        except (UnavailableError, TimeoutError):
+        except UnavailableError, TimeoutError:
             return _UNWITNESSED
         return _OVERTAKEN if attempt.restored_at != self.restored_at else None
 

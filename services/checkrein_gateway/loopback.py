@@ -3,7 +3,7 @@
 import httpx
 from starlette.requests import Request
 
-from checkrein.client.wire import Answer, ApiError, Exchange, Operation, Server
+from checkrein.client.wire import ApiError, Exchange, Operation, Server
 from checkrein.errors import InvalidInputError, Refusal
 
 
@@ -17,7 +17,7 @@ class Loopback:
         self._server = Server("http://gateway", token.strip() if usable else "", 0)
         self._transport = httpx.ASGITransport(request.app, raise_app_exceptions=False)
 
-    async def perform(self, operation: Operation[Answer]) -> Answer:
+    async def perform[Answer](self, operation: Operation[Answer]) -> Answer:
         """Raises Refusal."""
         try:
             exchange = Exchange(self._server, operation)

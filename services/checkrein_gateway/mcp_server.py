@@ -54,7 +54,7 @@ async def serve(scope: Scope, receive: Receive, send: Send) -> None:
 def _context(request: Request) -> dict[str, Any]:
     try:
         return parse_arguments(request.headers.get("checkrein-context", "{}").encode("latin-1").decode())
-    except (InvalidInputError, UnicodeError):
+    except InvalidInputError, UnicodeError:
         raise Refusal(400, "invalid_context", "Checkrein-Context must be a JSON object. Correct it.") from None
 
 

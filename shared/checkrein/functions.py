@@ -2,17 +2,15 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, get_type_hints
 
 import pydantic
 
 from checkrein.context import ToolContext
 from checkrein.values import to_json
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def tool(function: Function) -> Function:
+def tool[Function: Callable[..., Any]](function: Function) -> Function:
     """Check at import that a function can serve as a tool, and return it unchanged.
 
     This registers nothing: a function becomes a tool when checkrein.yaml names it. Raises TypeError if a parameter

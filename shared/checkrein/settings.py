@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -50,7 +50,7 @@ def _unreadable(path: Path, error: Exception) -> ConfigError:
 
 
 @contextmanager
-def restored_on_failure() -> Iterator[None]:
+def restored_on_failure() -> Generator[None]:
     """Put the variables back as they were, if the block raises."""
     before = dict(os.environ)
     try:

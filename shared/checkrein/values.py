@@ -56,7 +56,7 @@ def parse_leniently(text: str) -> Any:
     """Read what a tool or a model server answered: as JSON where it is JSON, and otherwise as text."""
     try:
         value = _decoded(text.removeprefix("\ufeff"))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return text
     return text if _too_deep(value, text) else value
 

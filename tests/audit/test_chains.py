@@ -38,7 +38,7 @@ async def test_replicas_that_get_the_same_records_write_chains_of_their_own(book
         for start in range(0, len(share), 10):
             await replica.tell("audit", share[start : start + 10])
 
-    await asyncio.gather(*map(feed, replicas, shares))
+    await asyncio.gather(*map(feed, replicas, shares, strict=True))
     found = await books.verified()
     assert (found.records, found.gaps, len(found.checkpoint.chains)) == (300, [], 3)
     await books.stop()

@@ -37,7 +37,7 @@ class Api:
                     if response.status not in (429, 503):
                         self.surprises[f"{method} {path}: {response.status} {await response.text()}"] += 1
                         return None
-            except (aiohttp.ClientError, TimeoutError):
+            except aiohttp.ClientError, TimeoutError:
                 pass
             await asyncio.sleep(RETRY_SECONDS)
         self.surprises[f"{method} {path}: unavailable for {PATIENCE_SECONDS} s"] += 1

@@ -91,7 +91,7 @@ def withstands(read, inputs, *refusals):
             accepted += 1
         except refusals:
             pass
-        except (KeyboardInterrupt, pytest.fail.Exception):
+        except KeyboardInterrupt, pytest.fail.Exception:
             raise
         except BaseException as error:  # A panic in a Rust library is no Exception.
             frames = [each for each in traceback.extract_tb(error.__traceback__) if "-packages" not in each.filename]

@@ -297,11 +297,3 @@ def test_the_retail_database_loses_every_email_and_no_id():
     assert len(emails) == 500
     assert masked == re.sub(r'[^"]+@[^"]+', lambda email: mask("email", email[0]), original)
     assert all(mask("email", email) in masked for email in emails)
-
-
-def test_no_pattern_repeats_a_group_possessively():
-    """Python gets that wrong before 3.11.5, as on Debian 12, and left the last of several cookies unmasked."""
-    root = Path(__file__).parents[2]
-    files = [*root.glob("shared/**/*.py"), *root.glob("services/**/*.py")]
-
-    assert [file.name for file in files if re.search(r"\)([*+?]|\{[\d,]+\})\+", file.read_text())] == []

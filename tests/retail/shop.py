@@ -73,7 +73,7 @@ class Shop:
         _require(re.fullmatch(r"[0-9 +\-*/().]+", expression), "only arithmetic is accepted")
         try:
             return str(round(float(eval(expression)), 2))
-        except (SyntaxError, TypeError, ArithmeticError):
+        except SyntaxError, TypeError, ArithmeticError:
             raise ShopError("this cannot be calculated") from None
 
     def transfer_to_human_agents(self, summary):

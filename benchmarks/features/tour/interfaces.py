@@ -3,7 +3,7 @@
 import asyncio
 import os
 import secrets
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
 
@@ -34,7 +34,7 @@ class Interfaces:
             self.for_calls |= {"direct call": self._directly}
 
     @asynccontextmanager
-    async def connected(self) -> AsyncIterator[None]:
+    async def connected(self) -> AsyncGenerator[None]:
         import httpx2  # The MCP library would slow every other part's start.
         from mcp import Client
         from mcp.client.streamable_http import streamable_http_client

@@ -2,7 +2,7 @@
 
 import sqlite3
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator
 from contextlib import AsyncExitStack, asynccontextmanager, closing
 from pathlib import Path
 from typing import Any
@@ -22,7 +22,7 @@ FRAGMENT_CHARACTERS = 4
 
 
 @asynccontextmanager
-async def serving(folder: Path) -> AsyncIterator[dict[str, str]]:
+async def serving(folder: Path) -> AsyncGenerator[dict[str, str]]:
     """Yields the variables that the tour's config needs."""
     from benchmarks.features.tour import echo_server  # The MCP library would slow every other part's start.
     from checkrein_executor.tools.mcp_connection import pin_of

@@ -2,13 +2,13 @@
 
 from argparse import ArgumentParser, _SubParsersAction
 from pathlib import Path
-from typing import NoReturn, TypeAlias
+from typing import NoReturn
 
 from checkrein.text.visible import inert
 from checkrein_cli.exits import Exit
 from checkrein_cli.grammar.values import count, json_value
 
-Commands: TypeAlias = "_SubParsersAction[Parser]"
+type Commands = _SubParsersAction[Parser]
 
 
 class Parser(ArgumentParser):

@@ -5,7 +5,7 @@ import os
 import sqlite3
 import time
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -58,7 +58,7 @@ def _data_folder(remedy: str) -> Path:
 
 
 @contextmanager
-def _copy(source: Path, beside: Path) -> Iterator[Path]:
+def _copy(source: Path, beside: Path) -> Generator[Path]:
     """A copy as of one instant, in a scratch folder, although a server may be writing to the source."""
     if not source.is_file():
         raise ConfigError(f"there is no file {source}. Check the name, and CHECKREIN_DATA_DIR.")

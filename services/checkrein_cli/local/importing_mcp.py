@@ -58,7 +58,7 @@ def import_mcp(options: Namespace) -> None:
     say(*text.getvalue().splitlines())
 
 
-async def _pinned_tools(server: McpServer) -> list[tuple["Tool", str]]:
+async def _pinned_tools(server: McpServer) -> list[tuple[Tool, str]]:
     from checkrein_executor.tools.mcp_connection import connect, explain, list_tools, pin_of  # They need the extra.
 
     try:

@@ -2,7 +2,7 @@
 
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -65,7 +65,7 @@ def _key_text(given: str) -> str:
 
 
 @contextmanager
-def _lines(path: Path) -> Iterator[Iterator[bytes]]:
+def _lines(path: Path) -> Generator[Iterator[bytes]]:
     def read(file: BinaryIO) -> Iterator[bytes]:
         while line := file.readline(MAX_LINE_BYTES):
             yield line

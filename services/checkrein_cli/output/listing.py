@@ -4,7 +4,7 @@ from argparse import Namespace
 from collections.abc import Callable, Iterable
 from datetime import datetime
 
-from checkrein.resources import Item, Page
+from checkrein.resources import Page
 from checkrein_cli.output.terminal import say, say_json
 
 
@@ -16,7 +16,9 @@ def report(options: Namespace, value: object, *lines: str) -> None:
         say(*lines)
 
 
-def show_page(options: Namespace, page: Page[Item], lines: Callable[[list[Item]], Iterable[str]], empty: str) -> None:
+def show_page[Item](
+    options: Namespace, page: Page[Item], lines: Callable[[list[Item]], Iterable[str]], empty: str
+) -> None:
     if options.json:
         say_json(page)
         return

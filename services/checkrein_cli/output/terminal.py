@@ -35,7 +35,7 @@ def table(rows: Iterable[Sequence[str]]) -> list[str]:
     """Align cells in columns."""
     cells = [[inert(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+    return ["  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in cells]
 
 
 def fields(values: Mapping[str, str | None]) -> list[str]:

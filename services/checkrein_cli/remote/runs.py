@@ -46,7 +46,7 @@ def start(options: Namespace) -> Exit:
             return _watch(options, client, run.id)
         try:
             run = follow(client, run, partial(_show_news, options, run.id))
-        except (KeyboardInterrupt, UnavailableError):
+        except KeyboardInterrupt, UnavailableError:
             warn(f"The run is not cancelled. To see it: {command_line(options, 'show', run.id)}")
             raise
     report(options, run, "", *fields(_outcome(options, run)))
@@ -127,7 +127,7 @@ def _watch(options: Namespace, client: Client, run_id: str) -> Exit:
     try:
         run = print_events(client.events(run_id), partial(_waiting, options), as_json=options.json)
         run = run or client.get_run(run_id)
-    except (KeyboardInterrupt, UnavailableError):
+    except KeyboardInterrupt, UnavailableError:
         warn(f"The run is not cancelled. To see it: {command_line(options, 'watch', run_id)}")
         raise
     if not options.json:

@@ -45,7 +45,7 @@ class Assembly:
     """Reads the file. Raises ConfigError."""
     config: Config = field(default_factory=Config)
     shell: Shell | None = None
-    kafka: "Kafka | None" = None
+    kafka: Kafka | None = None
     views: dict[Endpoint, View] = field(default_factory=dict)
     upstreams: dict[str, forwarding.Upstream] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)

@@ -19,11 +19,11 @@ class ConfigStanding(Struct):
     refused_at: datetime | None = None
     cause: str | None = None
 
-    def shown_to(self, tenant: str) -> "ConfigStanding":
+    def shown_to(self, tenant: str) -> ConfigStanding:
         """A cause may name any tenant's principals, so only the platform's own tenant is told."""
         return self if tenant == "default" else replace(self, cause=None)
 
-    async def answer(self, request: Request[Any, None]) -> "ConfigStanding":
+    async def answer(self, request: Request[Any, None]) -> ConfigStanding:
         return self.shown_to(request.caller.tenant)
 
 

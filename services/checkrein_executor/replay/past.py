@@ -5,15 +5,13 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from sys import intern
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct, json
 
 from checkrein.errors import InvalidInputError
 from checkrein.resources import Level, Panel
-
-Data = TypeVar("Data")
 
 _VERDICTS = {"call.started", "call.held", "call.refused"}
 _TOLD = _VERDICTS | {"call.edited", "call.succeeded", "call.failed"}
@@ -126,7 +124,7 @@ def in_order(runs: Iterable[PastRun]) -> list[Deed]:
     return sorted(deeds, key=lambda deed: deed.time)
 
 
-def _legible(decode: Callable[[Raw], Data], line: _Line) -> Data | None:
+def _legible[Data](decode: Callable[[Raw], Data], line: _Line) -> Data | None:
     """A mask in place of a word that the replay goes by leaves no more to go on than an erasure."""
     try:
         return None if line.erased else decode(line.data)

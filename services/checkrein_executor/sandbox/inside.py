@@ -62,7 +62,7 @@ def _bind(function: Callable[..., Any], arguments: dict[str, Any], context: Tool
 def _as_json(result: object) -> str:
     try:
         return json.dumps(result, allow_nan=False, ensure_ascii=False)
-    except (TypeError, ValueError, RecursionError):
+    except TypeError, ValueError, RecursionError:
         from checkrein_executor.tools.returns import result_json
 
         return result_json(result)

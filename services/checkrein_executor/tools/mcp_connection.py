@@ -5,7 +5,7 @@ import logging
 import shutil
 import ssl
 import subprocess
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import cache
 from pathlib import Path
@@ -36,7 +36,7 @@ class TurnedAwayError(CheckreinError):
 
 
 @asynccontextmanager
-async def connect(server: McpServer, folder: Path, headers: dict[str, str]) -> AsyncIterator[ClientSession]:
+async def connect(server: McpServer, folder: Path, headers: dict[str, str]) -> AsyncGenerator[ClientSession]:
     """Gives the session, because the SDK's client sends a call again after some answers, and its session never does.
 
     Each request carries what `headers` holds at that moment.

@@ -7,7 +7,7 @@ spare session, which has served nobody yet, so that the next newcomer need not w
 
 import asyncio
 import math
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator
 from contextlib import asynccontextmanager, suppress
 from contextvars import Context
 from pathlib import Path
@@ -65,7 +65,7 @@ class Sessions:
     @asynccontextmanager
     async def lease(
         self, server: Mcp, audience: str, headers: dict[str, str]
-    ) -> AsyncIterator[tuple[ClientSession, list[types.Tool]]]:
+    ) -> AsyncGenerator[tuple[ClientSession, list[types.Tool]]]:
         """A session, and the tools that it has just listed. If the block raises, the session has ended by then."""
         tools = None
         if server.reuse != "never" and (kept := self._take(server, audience)):
@@ -119,7 +119,7 @@ async def _greet(kept: _Kept, headers: dict[str, str]) -> list[types.Tool]:
 
 
 @asynccontextmanager
-async def _using(kept: _Kept) -> AsyncIterator[ClientSession]:
+async def _using(kept: _Kept) -> AsyncGenerator[ClientSession]:
     try:
         await kept.settled.wait()
         if kept.session is None:

@@ -1,7 +1,7 @@
 """What the runtimes of one executor share."""
 
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from checkrein.config.schema import Config
 from checkrein.config.tools.web import Credentials
@@ -10,15 +10,13 @@ from checkrein_executor.sandbox.site import Site
 from checkrein_executor.tools.credentials import Identity, Login
 from checkrein_executor.tools.runtime import Clock
 
-T = TypeVar("T")
-
 
 class Means:
     def __init__(self, config: Config, outbound: Outbound, clock: Clock) -> None:
         self.site, self.outbound, self.clock = Site(config), outbound, clock
         self._shared: dict[Hashable, Any] = {}
 
-    def shared(self, make: Callable[..., T], *arguments: Hashable) -> T:
+    def shared[T](self, make: Callable[..., T], *arguments: Hashable) -> T:
         """One of these for all the tools that ask with the same arguments."""
         if (key := (make, arguments)) not in self._shared:
             self._shared[key] = make(*arguments)

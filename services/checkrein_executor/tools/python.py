@@ -62,7 +62,7 @@ class PythonRuntime(Runtime):
             result = await self._call(keywords)
         except ToolError as error:
             return Outcome("failed", repaired(str(error)), repaired(error.code)[:64])
-        except (Exception, SystemExit):
+        except Exception, SystemExit:
             log.exception("the tool %s raised an exception in call %s", attempt.tool, attempt.call_id)
             # An exception's text may hold anything, so it stays in the log.
             return Outcome(

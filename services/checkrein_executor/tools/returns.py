@@ -17,5 +17,5 @@ def result_json(result: Any) -> str:
     try:
         plain = pydantic_core.to_jsonable_python(result, bytes_mode="base64", inf_nan_mode="strings", fallback=str)
         return to_json(parse_leniently(to_json(plain)))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return to_json(ascii(result))

@@ -9,7 +9,7 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from checkrein.api.routes import read_body
 from checkrein.client import operations
-from checkrein.client.wire import Answer, Operation
+from checkrein.client.wire import Operation
 from checkrein.errors import Refusal
 from checkrein.resources import Identity
 from checkrein_gateway.console.door import Site
@@ -57,11 +57,11 @@ class Visit:
             raise Refusal(401, "unauthenticated", "")
         self.me = await self.ask(operations.me())
 
-    async def ask(self, operation: Operation[Answer]) -> Answer:
+    async def ask[Answer](self, operation: Operation[Answer]) -> Answer:
         """Raises Refusal."""
         return await self._api.perform(operation)
 
-    async def ask_if_up(self, operation: Operation[Answer]) -> Answer | None:
+    async def ask_if_up[Answer](self, operation: Operation[Answer]) -> Answer | None:
         """For one part of a page. If its service is away, the page says so and shows the rest."""
         try:
             return await self.ask(operation)

@@ -1,6 +1,7 @@
 """HTTP handlers over many runs at once. They go a page at a time, so that other requests get their turn."""
 
 import asyncio
+from itertools import batched
 from typing import Any
 
 from sqlalchemy import select
@@ -48,8 +49,8 @@ async def steer_runs(shell: Shell, request: Request[Any, Bulk]) -> BulkResult:
     if not bulk.preview:  # Each run that it changes then says so in its own record.
         asked = bulk.model_dump(mode="json", exclude={"preview"}, exclude_unset=True) | {"matched": len(ids)}
         await shell.ask("planner", Noted(caller.tenant, caller.name, "runs.steered", asked))
-    for start in () if bulk.preview else range(0, len(ids), STEERED_AT_ONCE):
-        changed += sum(await asyncio.gather(*map(steer, ids[start : start + STEERED_AT_ONCE])))
+    for some in () if bulk.preview else batched(ids, STEERED_AT_ONCE, strict=False):
+        changed += sum(await asyncio.gather(*map(steer, some)))
     return BulkResult(len(ids), changed, ids[:RUNS_SHOWN], ids[-1] if ids else None, more=len(found) > len(ids))
 
 

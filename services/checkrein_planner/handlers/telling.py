@@ -32,7 +32,7 @@ class Heard(Struct):
     status: int = 0
 
     @classmethod
-    def up_to(cls, event_id: str | None) -> "Heard":
+    def up_to(cls, event_id: str | None) -> Heard:
         """Raises Refusal."""
         if event_id and not _ID.fullmatch(event_id):
             raise Refusal(400, "invalid_event_id", "That is not the id of an event. Copy it whole, or leave it out.")

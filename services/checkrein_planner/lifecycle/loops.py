@@ -43,5 +43,5 @@ def note_results(run: StoredRun, results: list[str]) -> None:
 def _mark(arguments: str) -> str:
     try:
         return digest(json.decode(arguments))[:12]
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return digest(arguments)[:12]

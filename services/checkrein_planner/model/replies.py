@@ -49,7 +49,7 @@ def read_completion(model: Model, ask: Ask, answer: Any, size: int, *, broken: b
         if model.profile.thinking_in_total:
             written = max(written, _count(usage.get("total_tokens")) - read)
         outcome = _outcome(model, ask, answer)
-    except (LookupError, TypeError, AttributeError, ValueError):
+    except LookupError, TypeError, AttributeError, ValueError:
         outcome = _BROKE_OFF if broken else _NO_COMPLETION
     return Reading(outcome, read, written, size)
 

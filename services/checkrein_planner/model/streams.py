@@ -31,7 +31,7 @@ class Stream:
             try:
                 if not self.over:
                     self._take(frame)
-            except (LookupError, TypeError, AttributeError, ValueError):
+            except LookupError, TypeError, AttributeError, ValueError:
                 self.over = self._garbled = True
 
     def draft(self) -> str:
@@ -57,7 +57,7 @@ class Stream:
             return completion
         try:
             return {**completion, "choices": [{"message": message_from(self._deltas), "finish_reason": self._finish}]}
-        except (LookupError, TypeError, AttributeError):
+        except LookupError, TypeError, AttributeError:
             return completion
 
     def _take(self, frame: Frame) -> None:

@@ -5,6 +5,7 @@ import logging
 import math
 import time
 from collections.abc import Mapping, Sequence
+from itertools import batched
 from typing import Annotated
 
 import msgspec
@@ -74,8 +75,7 @@ class Embeddings:
     async def _learn(self, tools: Mapping[str, str]) -> None:
         missing = [name for name in tools if name not in self._vectors]
         try:
-            for start in range(0, len(missing), BATCH_TEXTS):
-                names = missing[start : start + BATCH_TEXTS]
+            for names in batched(missing, BATCH_TEXTS, strict=False):
                 self._vectors.update(zip(names, await self._embed([tools[name] for name in names]), strict=True))
         except CheckreinError as error:
             self._rest(str(error))
@@ -115,7 +115,7 @@ class Embeddings:
 def _unit_vectors(body: bytes) -> list[Vector]:
     try:
         items = sorted(msgspec.json.decode(body, type=_Reply).data, key=lambda item: item.index)
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
+    except msgspec.DecodeError, UnicodeError, RecursionError:
         raise InvalidInputError("its answer is not a list of embeddings") from None
     lengths = [math.hypot(*item.embedding) or 1 for item in items]
     return [tuple(value / length for value in item.embedding) for item, length in zip(items, lengths, strict=True)]

@@ -5,7 +5,6 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from statistics import median
-from typing import AnyStr
 
 from checkrein_planner.routing.terms import terms
 
@@ -59,6 +58,6 @@ def highest(scores: Mapping[str, float], count: int) -> list[str]:
     return heapq.nlargest(count, scores, key=scores.__getitem__)
 
 
-def ends(text: AnyStr, max_length: int) -> AnyStr:
+def ends[Text: (bytes, str)](text: Text, max_length: int) -> Text:
     """The start and the end of a long text. A request stands before or after what is pasted with it."""
     return text if len(text) <= max_length else text[: max_length // 2] + text[-max_length // 2 :]

@@ -34,6 +34,6 @@ def terms(text: str) -> list[str]:
     plain = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text)))
     found: list[str] = []
     for signs, word in _RUN.findall(_HUMP.sub(" ", plain).casefold()):
-        found += [word] if word else [*signs, *map(str.__add__, signs, signs[1:])]
+        found += [word] if word else [*signs, *map(str.__add__, signs, signs[1:], strict=False)]
     stems: list[str] = _english.stemWords([term for term in found if term not in _FUNCTION_WORDS])
     return stems

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from http import HTTPStatus
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import msgspec
 import pydantic
@@ -17,9 +17,6 @@ from checkrein.errors import InvalidInputError, Refusal, suggest
 from checkrein.messages import Subject
 from checkrein.resources import Problem
 from checkrein.values import parse_exact, to_json
-
-Query = TypeVar("Query")
-Body = TypeVar("Body")
 
 
 class Caller(msgspec.Struct, frozen=True):
@@ -41,7 +38,7 @@ NOBODY = Caller("", "", frozenset())
 
 
 @dataclass(slots=True)
-class Request(Generic[Query, Body]):
+class Request[Query, Body]:
     caller: Caller
     id: str
     query: Query

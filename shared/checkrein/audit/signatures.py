@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Iterable
-from typing import TypeVar
 
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
@@ -10,8 +9,6 @@ from msgspec import json
 from msgspec.structs import replace
 
 from checkrein.resources import Signed
-
-S = TypeVar("S", bound=Signed)
 
 _MAX_REMEMBERED = 4096
 
@@ -32,7 +29,7 @@ class Trust:
     def accepts(self, statement: Signed) -> bool:
         try:
             self._keys[statement.key].verify(signature := bytes.fromhex(statement.signature), _text(statement))
-        except (KeyError, ValueError, InvalidSignature):
+        except KeyError, ValueError, InvalidSignature:
             return False
         return signature.hex() == statement.signature
 
@@ -46,7 +43,7 @@ class Notary(Trust):
         # A head is read back by the very next commit, and checking a signature costs three times as much as making it.
         self._made: dict[str, bytes] = {}
 
-    def sign(self, statement: S) -> S:
+    def sign[S: Signed](self, statement: S) -> S:
         statement = replace(statement, key=self._key_id)
         text = _text(statement)
         statement.signature = self._key.sign(text).hex()

@@ -66,7 +66,7 @@ def read_checkpoints(file: Iterable[bytes]) -> Iterator[Checkpoint]:
         try:
             wrapping = json.decode(line, type=_Wrapping)
             yield json.decode(wrapping.data if wrapping.type == "checkrein.checkpoint" else line, type=Checkpoint)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             remedy = "Give what `checkrein audit checkpoint` prints, or events of the topic checkrein.checkpoints"
             raise InvalidInputError(f"line {number} of the kept checkpoints is not a checkpoint. {remedy}.") from None
 
@@ -144,7 +144,7 @@ class _Walk:
     def _read(self, line: bytes) -> lines.Envelope:
         try:
             return lines.envelope_of(line)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             raise VerificationError(self._at, "this is not a whole record") from None
 
 
@@ -157,7 +157,7 @@ def _numbered(file: Iterable[bytes]) -> Iterator[tuple[int, bytes]]:
 def _opening(number: int, line: bytes, trust: Trust) -> Checkpoint:
     try:
         checkpoint = json.decode(line, type=Checkpoint)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         remedy = "Only a whole export can be verified: JSON Lines in UTF-8, with no filter"
         raise VerificationError(number, f"this is not the checkpoint that opens an export. {remedy}") from None
     if not trust.accepts(checkpoint):

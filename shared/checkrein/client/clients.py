@@ -10,33 +10,35 @@ import httpx
 
 from checkrein.client import operations
 from checkrein.client.events import Subscription
-from checkrein.client.paging import Given, pages
-from checkrein.client.wire import Answer, Exchange, Operation, Server
-from checkrein.resources import Item, Page, RunEvent
+from checkrein.client.paging import pages
+from checkrein.client.wire import Exchange, Operation, Server
+from checkrein.resources import Page, RunEvent
 
 
-def _blocking(operation: Callable[Given, Operation[Answer]]) -> Callable[Concatenate["Client", Given], Answer]:
-    def method(self: "Client", /, *args: Given.args, **kwargs: Given.kwargs) -> Answer:
+def _blocking[**Given, Answer](
+    operation: Callable[Given, Operation[Answer]],
+) -> Callable[Concatenate[Client, Given], Answer]:
+    def method(self: Client, /, *args: Given.args, **kwargs: Given.kwargs) -> Answer:
         return self._perform(operation(*args, **kwargs))
 
     method.__doc__ = operation.__doc__
     return method
 
 
-def _awaitable(
+def _awaitable[**Given, Answer](
     operation: Callable[Given, Operation[Answer]],
-) -> Callable[Concatenate["AsyncClient", Given], Coroutine[Any, Any, Answer]]:
-    async def method(self: "AsyncClient", /, *args: Given.args, **kwargs: Given.kwargs) -> Answer:
+) -> Callable[Concatenate[AsyncClient, Given], Coroutine[Any, Any, Answer]]:
+    async def method(self: AsyncClient, /, *args: Given.args, **kwargs: Given.kwargs) -> Answer:
         return await self._perform(operation(*args, **kwargs))
 
     method.__doc__ = operation.__doc__
     return method
 
 
-def _iterating(
+def _iterating[**Given, Item](
     listing: Callable[Given, Operation[Page[Item]]],
-) -> Callable[Concatenate["Client", Given], Iterator[Item]]:
-    def method(self: "Client", /, *args: Given.args, **kwargs: Given.kwargs) -> Iterator[Item]:
+) -> Callable[Concatenate[Client, Given], Iterator[Item]]:
+    def method(self: Client, /, *args: Given.args, **kwargs: Given.kwargs) -> Iterator[Item]:
         for operation in pages(listing, *args, **kwargs):
             yield from self._perform(operation)
 
@@ -44,10 +46,10 @@ def _iterating(
     return method
 
 
-def _async_iterating(
+def _async_iterating[**Given, Item](
     listing: Callable[Given, Operation[Page[Item]]],
-) -> Callable[Concatenate["AsyncClient", Given], AsyncIterator[Item]]:
-    async def method(self: "AsyncClient", /, *args: Given.args, **kwargs: Given.kwargs) -> AsyncIterator[Item]:
+) -> Callable[Concatenate[AsyncClient, Given], AsyncIterator[Item]]:
+    async def method(self: AsyncClient, /, *args: Given.args, **kwargs: Given.kwargs) -> AsyncIterator[Item]:
         for operation in pages(listing, *args, **kwargs):
             for item in await self._perform(operation):
                 yield item
@@ -154,7 +156,7 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _perform(self, operation: Operation[Answer]) -> Answer:
+    def _perform[Answer](self, operation: Operation[Answer]) -> Answer:
         exchange = Exchange(self._server, operation)
         with self._server.reached():
             while exchange.request:
@@ -260,7 +262,7 @@ class AsyncClient:
     async def __aexit__(self, *_: object) -> None:
         await self.aclose()
 
-    async def _perform(self, operation: Operation[Answer]) -> Answer:
+    async def _perform[Answer](self, operation: Operation[Answer]) -> Answer:
         exchange = Exchange(self._server, operation)
         with self._server.reached():
             while exchange.request:

@@ -1,7 +1,7 @@
 """Follows a run's events across broken connections, so that each comes once and in order. Nothing here does I/O."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 
 import httpx
@@ -32,7 +32,7 @@ class Subscription:
         self.pause_seconds = 0.0
 
     @contextmanager
-    def connection(self) -> Iterator[httpx.Request]:
+    def connection(self) -> Generator[httpx.Request]:
         """Raises UnavailableError if the first connection fails, or if no later one is to be had in time."""
         self._frames = sse.Frames()
         try:

@@ -1,18 +1,12 @@
 """Walks a list page by page, for the `iter_` methods of both clients."""
 
 from collections.abc import Callable, Iterator
-from typing import ParamSpec
 
 from checkrein.client.wire import Operation
-from checkrein.resources import (
-    Item,
-    Page,
-)
-
-Given = ParamSpec("Given")
+from checkrein.resources import Page
 
 
-def pages(
+def pages[Item, **Given](
     listing: Callable[Given, Operation[Page[Item]]], *args: Given.args, **kwargs: Given.kwargs
 ) -> Iterator[Operation[list[Item]]]:
     """One operation for each page of a list. Perform each before taking the next."""

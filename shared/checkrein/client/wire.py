@@ -4,10 +4,10 @@ import ipaddress
 import json
 import os
 import re
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Generator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import Any, BinaryIO, Generic, TypeAlias, TypeVar
+from typing import Any, BinaryIO
 from urllib.parse import quote
 
 import httpx
@@ -19,9 +19,6 @@ from checkrein.resources import Problem
 DEFAULT_URL = "http://127.0.0.1:8080"
 # Servers drop an idle connection after five seconds, and a request that is sent just then is lost.
 _POOL = httpx.Limits(max_connections=None, max_keepalive_connections=20, keepalive_expiry=2)
-
-Answer = TypeVar("Answer")
-Http = TypeVar("Http", httpx.Client, httpx.AsyncClient)
 
 
 class ApiError(CheckreinError):
@@ -42,7 +39,7 @@ class UnavailableApiError(ApiError, UnavailableError):
 
 
 @dataclass(frozen=True)
-class Request(Generic[Answer]):
+class Request[Answer]:
     """`id` fills the `{id}` in `path`. Entries of `query`, `body` and `headers` that are None are left out.
 
     With `into`, the body of a success is written there as it comes, and not decoded.
@@ -58,10 +55,10 @@ class Request(Generic[Answer]):
     into: BinaryIO | None = None
 
 
-Operation: TypeAlias = Generator[Request[Any], Any, Answer]
+type Operation[Answer] = Generator[Request[Any], Any, Answer]
 
 
-def ask(request: Request[Answer]) -> Operation[Answer]:
+def ask[Answer](request: Request[Answer]) -> Operation[Answer]:
     """The operation that is this one request."""
     answer: Answer = yield request
     return answer
@@ -76,7 +73,7 @@ class Server:
         self._credentials = {"Authorization": f"Bearer {_header('the token', token)}"} if token else {}
         self._timeout_seconds = timeout_seconds
 
-    def connect(self, kind: type[Http]) -> Http:
+    def connect[Http: (httpx.Client, httpx.AsyncClient)](self, kind: type[Http]) -> Http:
         """Proxies named in the environment apply, except on the way to this machine."""
         try:
             # Loading certificates takes longer than a request, and plain HTTP has no use for them.
@@ -106,7 +103,7 @@ class Server:
         except (TypeError, ValueError, httpx.InvalidURL) as error:
             raise InvalidInputError(f"cannot send this ({summarize(error)}). Use UTF-8 text and JSON values.") from None
 
-    def decode(self, request: Request[Answer], response: httpx.Response) -> Answer:
+    def decode[Answer](self, request: Request[Answer], response: httpx.Response) -> Answer:
         status = response.status_code
         refusal = UnavailableApiError if status in (502, 503, 504) else ApiError
         try:
@@ -119,7 +116,7 @@ class Server:
         raise refusal(status, problem.code, problem.detail)
 
     @contextmanager
-    def reached(self) -> Iterator[None]:
+    def reached(self) -> Generator[None]:
         """Turn the network's failures into UnavailableError."""
         try:
             yield
@@ -131,7 +128,7 @@ class Server:
             raise UnavailableError(f"no answer from {self._url} ({summarize(error)}). {remedy}.") from error
 
 
-class Exchange(Generic[Answer]):
+class Exchange[Answer]:
     """An operation under way. While there is a `request`, send it and `receive` the response. Then read `result`."""
 
     result: Answer

@@ -71,7 +71,7 @@ class Budget(Section):
         return {name: limit for name in ("rounds", "calls", "tokens", "time", "cost") if (limit := getattr(self, name))}
 
     @model_validator(mode="after")
-    def _limit_something(self) -> "Budget":
+    def _limit_something(self) -> Budget:
         if not self.limits():
             raise ValueError("this budget limits nothing. Give it rounds, calls, tokens, time or cost")
         return self

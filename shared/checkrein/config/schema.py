@@ -265,12 +265,12 @@ class Agent(Section):
     versions: dict[Name, Version] = {}
     canary: Trial | None = None
 
-    def at(self, version: str | None) -> "Agent":
+    def at(self, version: str | None) -> Agent:
         """Its settings in that version. Any that it does not list has the agent's own."""
         return self._by_version.get(version, self) if version else self
 
     @cached_property
-    def _by_version(self) -> dict[str, "Agent"]:
+    def _by_version(self) -> dict[str, Agent]:
         merged = {}
         for name, version in self.versions.items():
             limits = Limits(

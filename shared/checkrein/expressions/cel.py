@@ -97,7 +97,7 @@ def mentions(source: str) -> Iterator[Mention]:
 def _literal(word: str) -> Any:
     try:
         return ast.literal_eval({"true": "True", "false": "False"}.get(word, word))
-    except (ValueError, SyntaxError):
+    except ValueError, SyntaxError:
         return None
 
 
@@ -123,7 +123,7 @@ class Scope:
         self._converted: set[str] = set()
 
     @cached_property
-    def _context(self) -> "cel.Context":
+    def _context(self) -> cel.Context:
         import cel
 
         return cel.Context({}, FUNCTIONS)
@@ -152,14 +152,14 @@ class Scope:
             raise InvalidInputError(f"`{source}` cannot be computed from this data ({type(error).__name__})") from None
 
 
-def _compile(source: str) -> "cel.Program":
+def _compile(source: str) -> cel.Program:
     import cel  # It brings a whole shell along, which a config without expressions need not wait for.
 
     return cel.compile(source)
 
 
 @cache
-def _program(source: str) -> "cel.Program":
+def _program(source: str) -> cel.Program:
     return _compile(with_exact_arithmetic(source))
 
 

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import count
@@ -75,7 +75,7 @@ class Spec:
         try:
             for step in unquote(reference).split("/")[1:]:
                 node = node[int(step) if isinstance(node, list) else step.replace("~1", "/").replace("~0", "~")]
-        except (LookupError, TypeError, ValueError):
+        except LookupError, TypeError, ValueError:
             raise InvalidInputError(f'the reference "{reference}" leads nowhere. Correct the document') from None
         return node
 
@@ -92,7 +92,7 @@ class Spec:
 
 
 @contextmanager
-def well_formed() -> Iterator[None]:
+def well_formed() -> Generator[None]:
     """Read the document as if it followed the standard, and refuse the part that does not."""
     try:
         yield
@@ -117,7 +117,7 @@ def _read(file: Path) -> Any:
         raise InvalidInputError(f"line {error.lineno} is not valid JSON. Correct it") from None
     except MarkedYAMLError as error:
         raise InvalidInputError(f"line {error.problem_mark.line + 1} is not valid YAML. Correct it") from None
-    except (YAMLError, ValueError, LookupError, TypeError, RecursionError):
+    except YAMLError, ValueError, LookupError, TypeError, RecursionError:
         raise InvalidInputError("it is not plain JSON or YAML in UTF-8, or is nested too deeply") from None
 
 

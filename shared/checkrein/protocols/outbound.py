@@ -85,7 +85,7 @@ class Arriving:
         """The next bytes, or none once the body has ended, broken off or run out of time."""
         try:
             chunk = await self._response.content.readany()
-        except (aiohttp.ClientError, OSError):
+        except aiohttp.ClientError, OSError:
             return b""
         self.whole = not chunk
         return chunk

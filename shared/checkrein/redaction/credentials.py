@@ -81,7 +81,7 @@ FINDERS = (
     Finder("secret", _PRIVATE_KEY, matching(rf"{_PRIVATE_KEY}(?s:.*?)(?:-----END [A-Z ]{{0,50}}-----|\Z)")),
     Finder("secret", rf"{_SCHEME}[\w.~+/=-]{{8}}", matching(rf"\b{_SCHEME}([\w.~+/=-]{{8,}})", _is_no_word)),
     Finder("secret", rf"{_IN_ADDRESS}[^\s/]*@", matching(rf"{_IN_ADDRESS}([^\s/\"]{{1,200}})@")),
-    Finder("secret", r"(?i)cookie: ", matching(r"(?i)cookie: ((?>(?:[\w.-]++=[^\s;\"']*+; ?)+)[\w.-]++=[^\s;\"']*+)")),
+    Finder("secret", r"(?i)cookie: ", matching(r"(?i)cookie: ((?:[\w.-]++=[^\s;\"']*+; ?)++[\w.-]++=[^\s;\"']*+)")),
     by_name(
         "secret",
         SECRET_NAMES,

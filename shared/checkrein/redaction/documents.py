@@ -4,12 +4,11 @@ import json
 import re
 from typing import NamedTuple, Protocol
 
-# Groups repeat atomically, since before Python 3.11.5 a possessive one can end in the wrong place.
-_STRING = r'"(?>(?:[^"\\]++|\\.)*)(?:"|\\?\Z)'
+_STRING = r'"(?:[^"\\]++|\\.)*+(?:"|\\?\Z)'
 _NUMBER = r"-?\d[\d.eE+-]*+"
 _TOKEN = re.compile(rf"(?P<string>{_STRING})(?P<colon>\s*+:)?|(?P<number>{_NUMBER})|[\[\]{{}}]", re.ASCII | re.DOTALL)
 _DOCUMENT = re.compile(
-    rf"\s*+[\[{{](?>(?:[\[\]{{}}:,\s]++|{_STRING}|(?:-?\d++(?:\.\d++)?(?:[eE][+-]?\d++)?|true|false|null)(?=\s*+[,\]}}]|\Z))*)",
+    rf"\s*+[\[{{](?:[\[\]{{}}:,\s]++|{_STRING}|(?:-?\d++(?:\.\d++)?(?:[eE][+-]?\d++)?|true|false|null)(?=\s*+[,\]}}]|\Z))*+",
     re.ASCII | re.DOTALL,
 )
 # Members without escapes or odd names, and objects of those. They read in JSON much as a value does after its label.

@@ -18,7 +18,7 @@ def redact_logs(current: Callable[[], Redactor]) -> None:
         record, redactor, known = logging.LogRecord(*arguments, **options), current(), KNOWN.get()
         try:
             message = record.getMessage()
-        except (TypeError, ValueError, KeyError):  # A tool's own call, whose arguments do not fit its format.
+        except TypeError, ValueError, KeyError:  # A tool's own call, whose arguments do not fit its format.
             message = f"{record.msg} {record.args}"
         record.msg, record.args = redactor.text(message, known), None
         if record.exc_info:

@@ -1,14 +1,11 @@
 """What every subject shares: pages, problems and times."""
 
 from datetime import UTC, datetime
-from typing import Generic, TypeVar
 
 from msgspec import Struct
 
-Item = TypeVar("Item")
 
-
-class Page(Struct, Generic[Item]):
+class Page[Item](Struct):
     """Part of a list. Pass `next` as `after` to get the rest."""
 
     items: list[Item]

@@ -2,14 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import TypeVar
 
 from sqlalchemy import Connection
 
 from checkrein.errors import CheckreinError
 from checkrein.settings import Settings
-
-T = TypeVar("T")
 
 
 class ConflictError(CheckreinError):
@@ -26,14 +23,14 @@ class Database(ABC):
     """Grows with each failure and each new connection, after which the data may be that of a backup."""
 
     @abstractmethod
-    async def read(self, query: Callable[[Connection], T]) -> T: ...
+    async def read[T](self, query: Callable[[Connection], T]) -> T: ...
 
-    async def survey(self, query: Callable[[Connection], T]) -> T:
+    async def survey[T](self, query: Callable[[Connection], T]) -> T:
         """A read that passes over many rows and returns few. It holds nothing else up."""
         return await self.read(query)
 
     @abstractmethod
-    async def write(self, statements: Callable[[Connection], T]) -> T:
+    async def write[T](self, statements: Callable[[Connection], T]) -> T:
         """Run one transaction. Raises ConflictError."""
 
     def scrub(self) -> None:  # noqa: B027 - Only SQLite has files of its own.

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, reduce
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -35,7 +35,6 @@ MAX_LETTER_BYTES = 64 * 1024
 MAX_MAILBAG_BYTES = 1024 * 1024
 MAX_SHOWN_BYTES = 32 * 1024
 
-T = TypeVar("T")
 
 _JSON = "application/json"
 _TENANT = re.compile(rb'"tenant":"([^"\\\x00-\x1f]{1,200})"')
@@ -162,7 +161,7 @@ def _post(step: Step, posted: Posted) -> None:
         step.start(bag, bag)
 
 
-def _in_groups(items: Iterable[T], size: Callable[[T], int], limit: int) -> Iterator[list[T]]:
+def _in_groups[T](items: Iterable[T], size: Callable[[T], int], limit: int) -> Iterator[list[T]]:
     group: list[T] = []
     total = 0
     for item in items:

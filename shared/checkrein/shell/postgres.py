@@ -1,6 +1,6 @@
 """The store that processes share. A connection goes back to the pool only when it is known to be at rest."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from sqlalchemy.ext.asyncio import create_async_engine
 from sqlalchemy.util import greenlet_spawn
 
 from checkrein.errors import ConfigError, UnavailableError, summarize
-from checkrein.shell.database import ConflictError, Database, T
+from checkrein.shell.database import ConflictError, Database
 from checkrein.shell.driver import driver_of
 
 # While a table is small, one index looks as good as another. A plan that was kept would go on reading the wrong one.
@@ -37,7 +37,7 @@ class Postgres(Database):
     def __init__(self, address: str) -> None:
         try:
             url = make_url(address)
-        except (ArgumentError, ValueError):
+        except ArgumentError, ValueError:
             url = URL.create("unreadable")
         if url.get_backend_name() not in ("postgresql", "postgres"):
             raise ConfigError("CHECKREIN_DATABASE_URL must look like postgresql://user:password@host/database.")
@@ -69,11 +69,11 @@ class Postgres(Database):
         )
         event.listen(self._engine.sync_engine, "checkout", _refuse_if_closed)
 
-    async def read(self, query: Callable[[Connection], T]) -> T:
+    async def read[T](self, query: Callable[[Connection], T]) -> T:
         with self._translating():
             return await greenlet_spawn(self._use, query)
 
-    async def write(self, statements: Callable[[Connection], T]) -> T:
+    async def write[T](self, statements: Callable[[Connection], T]) -> T:
         def transact(connection: Connection) -> T:
             connection.begin()  # Alembic then leaves the commit to us.
             _command(connection, "BEGIN")
@@ -87,7 +87,7 @@ class Postgres(Database):
 
         return await self.read(transact)
 
-    def _use(self, work: Callable[[Connection], T]) -> T:
+    def _use[T](self, work: Callable[[Connection], T]) -> T:
         with self._engine.sync_engine.connect() as connection:
             driver = driver_of(connection)
             try:
@@ -102,7 +102,7 @@ class Postgres(Database):
         await self._engine.dispose()
 
     @contextmanager
-    def _translating(self) -> Iterator[None]:
+    def _translating(self) -> Generator[None]:
         try:
             yield
         except _FAILURES as error:

@@ -1,15 +1,11 @@
 """A cache that is bounded in bytes, and forgets what was written longest ago."""
 
 from collections import OrderedDict
-from typing import Generic, TypeVar
-
-K = TypeVar("K")
-V = TypeVar("V")
 
 _ENTRY_BYTES = 400
 
 
-class Recent(Generic[K, V]):
+class Recent[K, V]:
     def __init__(self, max_bytes: int) -> None:
         self._entries: OrderedDict[K, tuple[V, int]] = OrderedDict()
         self._max_bytes = self._free_bytes = max_bytes

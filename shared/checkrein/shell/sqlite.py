@@ -4,7 +4,7 @@ import asyncio
 import fcntl
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -15,7 +15,7 @@ from sqlalchemy.exc import DataError, DBAPIError, IntegrityError
 
 from checkrein.errors import ConfigError, UnavailableError, summarize
 from checkrein.settings import SQLITE_FILE
-from checkrein.shell.database import ConflictError, Database, T
+from checkrein.shell.database import ConflictError, Database
 from checkrein.shell.driver import driver_of
 
 # Handing a commit to a thread and back costs about as much as one that is this quick.
@@ -69,15 +69,15 @@ class Sqlite(Database):
             self._reader.exec_driver_sql("PRAGMA query_only=ON")
         self._driver = driver_of(self._writer)
 
-    async def read(self, query: Callable[[Connection], T]) -> T:
+    async def read[T](self, query: Callable[[Connection], T]) -> T:
         with self._translating():
             return query(self._reader)
 
-    async def survey(self, query: Callable[[Connection], T]) -> T:
+    async def survey[T](self, query: Callable[[Connection], T]) -> T:
         with self._translating():
             return await asyncio.get_running_loop().run_in_executor(self._aside, query, self._surveyor)
 
-    async def write(self, statements: Callable[[Connection], T]) -> T:
+    async def write[T](self, statements: Callable[[Connection], T]) -> T:
         with self._translating():
             try:
                 self._driver.execute("BEGIN IMMEDIATE")
@@ -110,12 +110,12 @@ class Sqlite(Database):
         self._lock.close()
 
     @contextmanager
-    def _translating(self) -> Iterator[None]:
+    def _translating(self) -> Generator[None]:
         try:
             yield
         except (IntegrityError, sqlite3.IntegrityError) as error:
             raise ConflictError(summarize(getattr(error, "orig", error))) from None
-        except (DataError, sqlite3.DataError):
+        except DataError, sqlite3.DataError:
             raise
         except (DBAPIError, sqlite3.Error) as error:
             cause = getattr(error, "orig", error)

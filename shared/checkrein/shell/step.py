@@ -8,7 +8,7 @@ import random
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import msgspec
 from sqlalchemy import Table, UpdateBase
@@ -17,8 +17,6 @@ from checkrein.messages import NO_RUN, Message, Recorded, Subject
 from checkrein.redaction import Redactor
 from checkrein.shell.state import Journal, Key, RunState, State
 from checkrein.shell.tables import Tables
-
-S = TypeVar("S", bound=State)
 
 encode = msgspec.json.Encoder().encode
 
@@ -110,7 +108,7 @@ class Step:
     def service(self) -> str:
         return self._tables.service
 
-    def get(self, kind: type[S], id: str) -> S | None:
+    def get[S: State](self, kind: type[S], id: str) -> S | None:
         """Read a state. Changes that are made to it are saved."""
         key = self._tables.of[kind], id
         if key not in self.states and (body := self._read(key)) is not None:
@@ -128,7 +126,7 @@ class Step:
         self._read(*((table, id) for id in ids))
         return [id for id in ids if self._read((table, id)) is not None]
 
-    def add(self, state: S) -> S:
+    def add[S: State](self, state: S) -> S:
         """Create a state. If another process gets there first, the step is run again."""
         self.states[self._key(state)] = state
         return state

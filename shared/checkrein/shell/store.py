@@ -4,7 +4,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache, lru_cache
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlalchemy import (
     CompoundSelect,
@@ -34,8 +34,6 @@ from checkrein.shell.step import decoder
 
 MAX_CACHE_BYTES = 10 * 1024 * 1024
 MAX_COMMON_ROWS = 32
-
-S = TypeVar("S", bound=State)
 
 
 class Store:
@@ -109,7 +107,7 @@ class Store:
         if len(self._common) > MAX_COMMON_ROWS:
             self._common.clear()
 
-    async def get(self, kind: type[S], table: Table, id: str) -> S | None:
+    async def get[S: State](self, kind: type[S], table: Table, id: str) -> S | None:
         row = self.cached((table, id)) or await self._load_with_others((table, id))
         return None if row.body is None else decoder(kind).decode(row.body)
 
@@ -139,7 +137,7 @@ class Store:
         """As `rows`, for a count or a sum over any number of rows."""
         return await self.database.survey(lambda connection: connection.execute(statement, parameters).all())
 
-    async def page(
+    async def page[S: State](
         self,
         kind: type[S],
         table: Table,

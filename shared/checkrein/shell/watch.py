@@ -3,9 +3,6 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable
-from typing import TypeVar
-
-T = TypeVar("T")
 
 POLL_SECONDS = 0.5
 # Another replica may have come and gone between two sweeps.
@@ -18,7 +15,7 @@ class Watchers:
         self._waiting: defaultdict[str, set[asyncio.Future[None]]] = defaultdict(set)
         self._released = False
 
-    async def wait(
+    async def wait[T](
         self, signal: str, seconds: float, look: Callable[[], Awaitable[T]], ready: Callable[[T], bool]
     ) -> T:
         """Return what `look` finds, as soon as it is `ready` or the time is up."""

@@ -97,7 +97,7 @@ async def _measure_outbox(service: Service, store: Store) -> None:
 async def _if_possible(measurement: Awaitable[None]) -> None:
     try:
         await asyncio.wait_for(measurement, MEASURE_SECONDS)
-    except (UnavailableError, TimeoutError):
+    except UnavailableError, TimeoutError:
         pass  # The shell has said once what is away.
     except Exception:  # The other metrics are needed most when something is amiss.
         log.exception("a gauge could not be measured")

@@ -5,7 +5,7 @@ import re
 MAX_GIVEN_UP_CHARACTERS = 100
 
 _WORD = r"(?:[^\W\u2e80-\U0010ffff]|[\d@.+%'()=/\\-])"
-_LAST_VALUE = re.compile(rf"(?>(?:[A-Z\d()+-]++ )*)(?>{_WORD}*)\Z")
+_LAST_VALUE = re.compile(rf"(?:[A-Z\d()+-]++ )*+{_WORD}*+\Z")
 
 
 def start_of(text: str, characters: int) -> str:

@@ -20,7 +20,7 @@ def inert(text: str) -> str:
     return _BEYOND_ASCII.sub(lambda found: _visible(found[0]), text)
 
 
-def who_decides(level: "Level", panels: "Iterable[Panel]") -> str:
+def who_decides(level: Level, panels: Iterable[Panel]) -> str:
     """Such as "2 of finance and 1 of legal or board"."""
     if level == "confirm":
         return "the requester"

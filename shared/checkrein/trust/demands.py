@@ -20,7 +20,7 @@ class Demand(Struct, frozen=True):
     stand_ins: tuple[str, ...] = ()
     rules: tuple[str, ...] = ()
 
-    def covers(self, other: "Demand") -> bool:
+    def covers(self, other: Demand) -> bool:
         """Whether meeting this demand meets `other` too. A confirmation and an approval never stand for each other."""
         return (
             (self.level == other.level or (self.level, other.level) == ("strict", "review"))

@@ -3,7 +3,7 @@
 import os
 import tempfile
 from base64 import b64decode, b64encode
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -121,7 +121,7 @@ def _decode(variable: str, text: str) -> bytes:
 
 
 @contextmanager
-def _folder(data_dir: Path) -> Iterator[Path]:
+def _folder(data_dir: Path) -> Generator[Path]:
     folder = data_dir / "keys"
     try:
         data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -140,7 +140,7 @@ def _write_once(path: Path, key: bytes) -> str:
 
 
 @contextmanager
-def _draft(folder: Path, text: bytes) -> Iterator[Path]:
+def _draft(folder: Path, text: bytes) -> Generator[Path]:
     """A file that is on the disk already, so that it appears whole or not at all."""
     with tempfile.TemporaryDirectory(dir=folder) as drafts:
         path = Path(drafts, "draft")

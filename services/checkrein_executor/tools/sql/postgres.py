@@ -85,7 +85,7 @@ async def _read(connection: Any, transaction: Transaction) -> Outcome:
         else:
             try:
                 rows.add(_row.decode(text).items())
-            except (RecursionError, ArithmeticError):
+            except RecursionError, ArithmeticError:
                 return refused("a JSON value is out of range, or nested too deeply")
         if rows.truncated:
             break

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import jwt
 import msgspec
@@ -17,7 +17,6 @@ MAX_AGE_SECONDS = 300
 PAUSE_SECONDS = 5
 REQUEST_SECONDS = 5
 
-T = TypeVar("T")
 
 log = logging.getLogger("checkrein")
 
@@ -76,7 +75,7 @@ class ProviderKeys:
         try:
             usable = jwt.PyJWKSet([key for key in published if key.get("use", "sig") == "sig"]).keys
             keys = {key.key_id: key for key in usable}
-        except (jwt.PyJWTError, TypeError):
+        except jwt.PyJWTError, TypeError:
             raise InvalidInputError("its key set holds no usable signing key") from None
         # A token need not name its key where there is only one.
         return keys | {None: usable[0]} if len(usable) == 1 else keys
@@ -97,11 +96,11 @@ class ProviderKeys:
             )
         return url
 
-    async def _get(self, url: URL, shape: type[T], what: str) -> T:
+    async def _get[T](self, url: URL, shape: type[T], what: str) -> T:
         response = await self._outbound.send("GET", url, {"Accept": "application/json"}, None, seconds=REQUEST_SECONDS)
         if response.status != 200:
             raise UnavailableError(f"{url.host_port_subcomponent} answered {response.status} for its {what}")
         try:
             return msgspec.json.decode(response.body, type=shape)
-        except (msgspec.DecodeError, UnicodeError, RecursionError):
+        except msgspec.DecodeError, UnicodeError, RecursionError:
             raise InvalidInputError(f"what {url.host_port_subcomponent} sent is not a {what}") from None

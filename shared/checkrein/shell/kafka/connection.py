@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Awaitable, Iterable
+from collections.abc import AsyncGenerator, Awaitable, Iterable
 from contextlib import asynccontextmanager, suppress
 from typing import Any, NoReturn
 
@@ -83,7 +83,7 @@ class Kafka:
             await self._broker.connect()
 
     @asynccontextmanager
-    async def _explaining(self) -> AsyncIterator[None]:
+    async def _explaining(self) -> AsyncGenerator[None]:
         try:
             yield
         except KafkaConnectionError as error:
