@@ -79,7 +79,7 @@ def trespasser(request, project):
                 command=[str(Path(sys.executable).resolve()), "-I", "trespasser.py", "{action}", "{target}"],
                 parameters=taking("action", "target"),
                 effect=effect,
-                sandbox={"read": [sys.base_prefix, "trespasser.py", *read], **sandbox},
+                sandbox={"read": [str(Path(sys.base_prefix).resolve()), "trespasser.py", *read], **sandbox},
             )
         return lambda action, target="": project.result(action=action, target=str(target))
 

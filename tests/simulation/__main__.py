@@ -1,12 +1,12 @@
 """Run many seeds on all cores, or replay one."""
 
 import argparse
-import multiprocessing
 import sys
 import time
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 
-from tests.simulation.world import simulate
+from tests.simulation.world import outcome_of, simulate
 
 
 def main():
@@ -31,8 +31,8 @@ def replay(seed):
 
 def survey(seeds):
     began, reached, failures = time.monotonic(), Counter(), 0
-    with multiprocessing.Pool() as pool:
-        for done, (situations, verdict) in enumerate(pool.imap(_outcome, seeds, chunksize=25), 1):
+    with ProcessPoolExecutor() as pool:
+        for done, (situations, verdict) in enumerate(pool.map(outcome_of, seeds, chunksize=25), 1):
             reached += situations
             if verdict:
                 failures += 1
@@ -44,11 +44,6 @@ def survey(seeds):
     seconds = time.monotonic() - began
     print(f"{len(seeds):,} seeds in {seconds:.0f} s ({len(seeds) / seconds:.1f} a second), of which {failures} failed.")
     return bool(failures)
-
-
-def _outcome(seed):
-    story = simulate(seed)
-    return story.reached, story.verdict() if story.broken else None
 
 
 if __name__ == "__main__":

@@ -160,3 +160,9 @@ def _describe(state):
             waiting = sum(line.end - line.first for line in state.lines.values())
             return f"the brake {state.id}: {state.in_use} in use, {waiting} in line, {state.failures} failures"
     return None
+
+
+def outcome_of(seed):
+    """The situations that it reached, and what is wrong, if anything. It passes between processes."""
+    story = simulate(seed)
+    return story.reached, story.verdict() if story.broken else None

@@ -50,7 +50,7 @@ class Sqlite:
             return TOO_LATE
         uri, committing = f"{self._uri}?mode={'ro' if transaction.read_only else 'rw'}", False
         try:
-            with closing(sqlite3.connect(uri, seconds, isolation_level=None, uri=True)) as connection:
+            with closing(sqlite3.connect(uri, timeout=seconds, isolation_level=None, uri=True)) as connection:
                 if connection.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [OWN_TABLE]).fetchall():
                     return OWN_DATABASE
                 _begin(connection, transaction)
