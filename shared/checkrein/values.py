@@ -127,3 +127,13 @@ def _too_deep(value: Any, text: str) -> bool:
 _exact = json.JSONDecoder(parse_float=_exact_number, parse_constant=_no_constant, object_pairs_hook=_unique_keys)
 _lenient = json.JSONDecoder(parse_float=_finite_or_text, parse_constant=str, strict=False)
 _plain = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
+
+
+def count_values(node: object, counted: dict[int, int]) -> int:
+    """How many there would be with every YAML alias written out. `counted` lets each anchor be walked only once."""
+    if not isinstance(node, dict | list):
+        return 1
+    if id(node) not in counted:
+        children = node.values() if isinstance(node, dict) else node
+        counted[id(node)] = 1 + sum(count_values(child, counted) for child in children)
+    return counted[id(node)]

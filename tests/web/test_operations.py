@@ -228,3 +228,12 @@ def test_importing_a_broken_file_says_why(tmp_path, import_openapi, content):
     (tmp_path / "api.yaml").write_bytes(content)
     code, entries, remarks = import_openapi(tmp_path / "api.yaml")
     assert (code, entries, remarks[:11], remarks.count("\n")) == (1, "", "Cannot read", 1)
+
+
+def test_a_document_whose_aliases_multiply_without_end_is_refused(import_openapi, tmp_path):
+    levels = "".join(f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 10)}]\n" for n in range(1, 12))
+    (file := tmp_path / "api.yaml").write_text("openapi: 3.1.0\na0: &a0 x\n" + levels)
+
+    code, _, said = import_openapi(file)
+
+    assert (code, "holds over 3,000,000 values" in said) == (1, True)

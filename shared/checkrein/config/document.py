@@ -12,6 +12,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.scanner import Scanner
 
 from checkrein.errors import ConfigError
+from checkrein.values import count_values
 
 MAX_FILE_BYTES = 5_000_000
 MAX_VALUES = 1_000_000
@@ -44,7 +45,9 @@ class Document:
         self._lines: dict[Place, int] = {(): 1}
         self._mistakes: list[tuple[int, str]] = []
         try:
-            data = self._plain(self._parse(), ())
+            if count_values(parsed := self._parse(), {}) > MAX_VALUES:
+                raise ConfigError(f"{path}:1: its aliases expand to over {MAX_VALUES:,} values. Use fewer.")
+            data = self._plain(parsed, ())
         except RecursionError:
             raise ConfigError(f"{path}:1: the file is nested too deeply, or an alias refers to itself.") from None
         self.data = self._sections(data)
@@ -129,8 +132,6 @@ class Document:
             raise ConfigError(f"{self.path}:1: the file is not plain UTF-8 text. Save it as UTF-8.") from None
 
     def _plain(self, node: Any, place: Place) -> Any:
-        if len(self._lines) > MAX_VALUES:
-            raise ConfigError(f"{self.path}:1: its aliases expand to over {MAX_VALUES:,} values. Use fewer.")
         if not isinstance(node, dict | list | int | float | str | None):
             raise ConfigError(
                 f"{self.path}:{self._lines[place]}: YAML tags are not read. For a variable, write ${{NAME}}."

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -15,7 +14,7 @@ from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from checkrein.errors import InvalidInputError, suggest
-from checkrein.values import repaired
+from checkrein.values import count_values, repaired
 
 MAX_FILE_BYTES = 50_000_000
 MAX_VALUES = 3_000_000
@@ -110,7 +109,10 @@ def _read(file: Path) -> Any:
             content = opened.read(MAX_FILE_BYTES + 1)
         if len(content) > MAX_FILE_BYTES:
             raise InvalidInputError(f"it is over {MAX_FILE_BYTES:,} bytes. Keep only the paths that you need")
-        return _plain(json.loads(content) if file.suffix == ".json" else yaml.load(content), count())
+        parsed = json.loads(content) if file.suffix == ".json" else yaml.load(content)
+        if count_values(parsed, {}) > MAX_VALUES:
+            raise InvalidInputError(f"it holds over {MAX_VALUES:,} values. Keep only the paths that you need")
+        return _plain(parsed)
     except OSError as error:
         raise InvalidInputError(f"{error.strerror}. Name a file; if the document is online, download it") from None
     except json.JSONDecodeError as error:
@@ -121,11 +123,9 @@ def _read(file: Path) -> Any:
         raise InvalidInputError("it is not plain JSON or YAML in UTF-8, or is nested too deeply") from None
 
 
-def _plain(node: Any, counter: Iterator[int]) -> Any:
-    if next(counter) > MAX_VALUES:
-        raise InvalidInputError(f"it holds over {MAX_VALUES:,} values. Keep only the paths that you need")
+def _plain(node: Any) -> Any:
     if isinstance(node, dict):
-        return {repaired(str(key)): _plain(value, counter) for key, value in node.items()}
+        return {repaired(str(key)): _plain(value) for key, value in node.items()}
     if isinstance(node, list):
-        return [_plain(value, counter) for value in node]
+        return [_plain(value) for value in node]
     return node if isinstance(node, int | float | None) else repaired(str(node))
