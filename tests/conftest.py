@@ -4,9 +4,11 @@ A folder gets a platform by defining `config`, and may redefine `variables`, `re
 for `platform` or `api` then runs in both modes, unless it is marked `only_on_kafka` or `only_embedded`.
 """
 
+import os
 import secrets
 import signal
 from collections import Counter
+from unittest.mock import patch
 
 import pytest
 
@@ -50,7 +52,10 @@ def world():
 
 @pytest.fixture(scope="session")
 def bubblewrap():
-    provide_bubblewrap()
+    """A platform finds it only if that is started afterwards."""
+    with patch.dict(os.environ):
+        provide_bubblewrap()
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -12,7 +12,7 @@ def topics(topics):
 
 
 @pytest.fixture(scope="session")
-def embedded(world, tmp_path_factory):
+def embedded(bubblewrap, world, tmp_path_factory):
     with Deployment(tmp_path_factory.mktemp("rollout"), {"WORLD_URL": world.url}) as platform:
         yield platform
 

@@ -124,7 +124,7 @@ def test_a_new_channel_is_notified(platform, api, world, order):
     assert eventually(lambda: world.actions(order)) == ["chat"]
 
 
-def test_old_sandboxes_are_closed_once_the_work_under_way_has_ended(bubblewrap, platform, api, world, order):
+def test_old_sandboxes_are_closed_once_the_work_under_way_has_ended(platform, api, world, order):
     def sandboxes():
         return {child.pid for child in psutil.Process(platform.pids[0]).children()}
 

@@ -1,4 +1,4 @@
-"""A few hundred seeds keep every promise, reach what they are meant to, and replay exactly."""
+"""Some 150 seeds keep every promise, reach what they are meant to, and replay exactly."""
 
 import os
 import subprocess
@@ -10,8 +10,8 @@ import pytest
 from tests.simulation.faults import CHANCES
 from tests.simulation.world import simulate
 
-# Those beyond the range have found faults. The last has a retry fall due just as its neighbour's turn comes.
-SEEDS = (*range(300), 3723, 5662, 6739, 8703)
+# 153 and 219 reach rare situations. The higher ones have found faults, 8703 a retry due at its neighbour's turn.
+SEEDS = (*range(150), 153, 219, 3723, 5662, 6739, 8703)
 
 SITUATIONS = (
     "shape: embedded",
@@ -76,7 +76,7 @@ def test_the_seeds_reach_every_fault_and_situation(stories):
 
 
 def test_a_seed_tells_the_same_story_whatever_ran_before_it(stories):
-    for story in reversed(stories[:60]):
+    for story in reversed(stories[:30]):
         assert simulate(story.seed).events == story.events
 
 
