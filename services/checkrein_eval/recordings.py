@@ -5,7 +5,8 @@ Requests repeat each other's tools and messages, so each part of one is stored o
 
 from collections.abc import Iterator
 from datetime import datetime
-from os.path import commonprefix
+from itertools import takewhile
+from operator import eq
 from pathlib import Path
 from typing import Any
 
@@ -174,7 +175,7 @@ def _changes(before: dict[str, Any], now: dict[str, Any]) -> Iterator[str]:
             yield f"{label} is {'new' if label in now else 'no longer sent'}"
         elif before[label] != now[label]:
             old, new = (each if isinstance(each, str) else to_json(each) for each in (before[label], now[label]))
-            start = max(0, len(commonprefix([old, new])) - 40)  # noqa: RUF071 - These are texts, not paths.
+            start = max(0, sum(takewhile(bool, map(eq, old, new, strict=False))) - 40)  # Before the first difference.
             yield f"{label} has changed from `{_excerpt(old, start)}` to `{_excerpt(new, start)}`"
 
 
