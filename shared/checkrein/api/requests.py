@@ -33,7 +33,7 @@ Wait = Annotated[float, Field(ge=0), AfterValidator(lambda seconds: min(seconds,
 
 
 class Request(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", defer_build=True)
 
 
 class NewRun(Request):
