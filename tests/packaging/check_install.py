@@ -83,7 +83,8 @@ def test_an_install_leads_from_init_to_an_approved_action(source, version, insta
 
 
 def install(source, version, installer, folder):
-    base, python = conda(f"python{version}", f"python {version}.*", "python-gil") / "bin/python", folder / "bin/python"
+    with_gil = f"python_abi {version}.* *_cp{version.replace('.', '')}"
+    base, python = conda(f"python{version}", f"python {version}.*", with_gil) / "bin/python", folder / "bin/python"
     if installer == "pip":
         run([base, "-m", "venv", folder])
         run([python, "-m", "pip", "install", "--no-compile", source])
